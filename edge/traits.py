@@ -1,0 +1,86 @@
+"""The one table of traits, which names the fields of messages and the columns of files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Stands in for a value that could not be measured."""
+
+    reason: str
+
+
+Value = float | Missing
+Values = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    unit: str
+    decimals: int
+    definition: str
+    ontology: str = ""  # a Crop Ontology trait id
+
+
+PLANT = (
+    Trait("height_mm", "mm", 0, "Along the stem's axis from the root to the top, which is the tassel's tip once there is one", "CO_322:0000994"),
+    Trait("ear_height_mm", "mm", 0, "Along the stem's axis from the root to where the uppermost ear joins", "CO_322:0000017"),
+    Trait("ear_ratio", "", 3, "Ear height over height", "CO_322:0000020"),
+    Trait("leaf_count", "", 0, "Leaves seen on the plant"),
+    Trait("lean_deg", "°", 1, "Between the vertical and the line from root to top"),
+    Trait("distance_mm", "mm", 0, "From the left camera to the root, along its optical axis"),
+    Trait("paper_height_mm", "mm", 0, "Straight segments through root, collars, ear and top"),
+)
+LEAF = (
+    Trait("length_mm", "mm", 0, "Along the midrib from collar to tip", "CO_322:0000025"),
+    Trait("angle_deg", "°", 1, "At the collar, between the stem's direction over the next 15 cm and the midrib point a quarter of the way along to its highest point, at least 5 cm out"),
+    Trait("azimuth_deg", "°", 0, "Where the first half of the leaf points, seen from above: 0 to the camera's right, 90 away from it"),
+    Trait("collar_height_mm", "mm", 0, "Along the stem's axis from the root to the collar"),
+    Trait("paper_length_mm", "mm", 0, "Straight segments through collar, angle point, highest point and tip"),
+    Trait("paper_angle_deg", "°", 1, "At the collar, between the angle point and the next collar above, or the top"),
+)
+EAR = (
+    Trait("frequency_hz", "Hz", 3, "Natural frequency of the damped oscillator that best fits the spectrum of the ear's sway"),
+    Trait("frequency_error_hz", "Hz", 3, "Standard error of that frequency"),
+    Trait("damping_ratio", "", 3, "Damping ratio of that oscillator"),
+    Trait("amplitude_px", "px", 1, "Root mean square distance from the mean position, with detector jitter removed"),
+    Trait("direction_deg", "°", 0, "Main axis of the sway in the picture: 0 is horizontal, 90 vertical, rising anticlockwise"),
+    Trait("path_length_px", "px", 0, "Distance travelled along the smoothed track"),
+    Trait("speed_px_s", "px/s", 1, "Path length over the time followed"),
+    Trait("swing_s", "s", 2, "Median time from one end of a swing to the other"),
+    Trait("x_px", "px", 1, "Mean position from the left"),
+    Trait("y_px", "px", 1, "Mean position from the top"),
+    Trait("seen_s", "s", 1, "Time for which the ear was detected"),
+)
+CANOPY = (
+    Trait("ears", "", 0, "Ears followed, each counted once"),
+    Trait("ears_with_frequency", "", 0, "Ears that have a frequency"),
+    Trait("median_frequency_hz", "Hz", 3, "Median of the ears' natural frequencies"),
+    Trait("frequency_p10_hz", "Hz", 3, "Their 10th percentile"),
+    Trait("frequency_p90_hz", "Hz", 3, "Their 90th percentile"),
+    Trait("median_damping_ratio", "", 3, "Median of the ears' damping ratios"),
+    Trait("median_amplitude_px", "px", 1, "Median of the ears' amplitudes"),
+    Trait("canopy_frequency_hz", "Hz", 3, "Median natural frequency of patches of optical flow; needs no detector"),
+    Trait("duration_s", "s", 1, "From the first frame to the last"),
+    Trait("frames", "", 0, "Frames analysed"),
+)
+
+
+def all_missing(table: tuple[Trait, ...], missing: Missing) -> dict[str, Value]:
+    return dict.fromkeys((trait.name for trait in table), missing)
+
+
+def as_fields(table: tuple[Trait, ...], values: Values) -> dict[str, Any]:
+    """Rounded numbers or None, and under "missing" the reason for each None."""
+    fields: dict[str, Any] = {}
+    reasons = {}
+    for trait in table:
+        value = values[trait.name]
+        if isinstance(value, Missing):
+            fields[trait.name], reasons[trait.name] = None, value.reason
+        else:
+            fields[trait.name] = round(float(value), trait.decimals or None)
+    return fields | {"missing": reasons}
