@@ -1,0 +1,1 @@
+"""The stereo rig: file formats, rectification and triangulation."""

@@ -1,0 +1,54 @@
+"""What factory calibration leaves over: matching points that lie on different rows."""
+
+import cv2
+import numpy as np
+
+MIN_MATCHES = 25
+MAX_OFFSET_PX = 6.0
+MAX_ROUND_TRIP_PX = 0.3
+
+
+def match_corners(left: np.ndarray, right: np.ndarray, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Corners of the left picture and their partners. `shift` maps each pixel's rough x offset."""
+    left, right = (cv2.cvtColor(eye, cv2.COLOR_BGR2GRAY) for eye in (left, right))
+    corners = cv2.goodFeaturesToTrack(cv2.pyrDown(left), 150, 0.02, 10)
+    if corners is None:
+        return np.zeros((0, 2)), np.zeros((0, 2))
+    starts = corners.reshape(-1, 2) * 2
+    guesses = starts.copy()
+    guesses[:, 0] += shift[tuple(starts[:, ::-1].astype(int).T)]
+    left = cv2.copyMakeBorder(left, 0, 0, 0, right.shape[1] - left.shape[1], cv2.BORDER_REPLICATE)
+
+    def follow(source: np.ndarray, target: np.ndarray, points: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found, status, _ = cv2.calcOpticalFlowPyrLK(
+            source, target, points, near.copy(), winSize=(13, 13), maxLevel=1, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+        )
+        return found, status.ravel() > 0
+
+    ends, went = follow(left, right, starts, guesses)
+    back, returned = follow(right, left, ends, starts)
+    good = went & returned & (np.linalg.norm(back - starts, axis=1) < MAX_ROUND_TRIP_PX)
+    good &= np.abs(ends - starts)[:, 1] < MAX_OFFSET_PX
+    return starts[good], ends[good]
+
+
+def row_offset(left_px: np.ndarray, right_px: np.ndarray) -> np.ndarray:
+    """(a, b, c) such that a point lies a x + b y + c lower in the right picture than it should."""
+    if len(left_px) < MIN_MATCHES:
+        return np.zeros(3)
+    offsets, middle = (right_px - left_px)[:, 1], right_px.mean(0)
+    design = np.c_[right_px - middle, np.ones(len(offsets))]
+    fit = np.array([0, 0, np.median(offsets)])
+    # Corners that are bunched together must not tilt the whole picture.
+    stiffness = np.diag([1e4, 1e4, 0])
+    for _ in range(6):
+        weighted = design.T / (1 + ((offsets - design @ fit) / 0.25) ** 2)
+        fit = np.linalg.solve(weighted @ design + stiffness, weighted @ offsets)
+    return np.array([*fit[:2], fit[2] - fit[:2] @ middle])
+
+
+def remove_row_offset(right: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    return cv2.warpAffine(
+        right, np.array([[1, 0, 0], np.array([0, 1, 0]) + offset]), right.shape[1::-1],
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REPLICATE,
+    )

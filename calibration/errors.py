@@ -1,0 +1,2 @@
+class CalibrationError(Exception):
+    """A calibration that cannot be used. The message names the file and the cause."""
