@@ -1,0 +1,1 @@
+"""Cameras and recordings, with one frame type out."""

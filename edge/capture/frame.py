@@ -1,0 +1,37 @@
+"""The one frame type that every source gives."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
+
+import numpy as np
+
+from calibration.errors import CalibrationError
+from calibration.rig import StereoRig
+from calibration.zed_conf import ZedCalibration
+from edge.errors import UserError
+
+
+@dataclass(frozen=True)
+class Frame:
+    source: str
+    left: np.ndarray  # BGR bytes; the whole picture when there is one eye
+    right: np.ndarray | None = None
+    rig: StereoRig | None = None
+    time_s: float | None = None  # on a steady clock of the source's own; None for a photo
+    up: np.ndarray | None = None  # unit vector against gravity, in the left camera's frame
+    captured: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
+
+    def as_stereo(self, calibration: ZedCalibration) -> "Frame":
+        """With its rig, and split in two if both eyes are still side by side."""
+        left, right = self.left, self.right
+        if right is None:
+            half = left.shape[1] // 2
+            left, right = left[:, :half], left[:, half:]
+        if left.shape != right.shape:
+            raise UserError(f"{self.source}: the left and right eyes differ in size")
+        try:
+            rig = calibration.rig((left.shape[1], left.shape[0]))
+        except CalibrationError as error:
+            hint = " (half of the picture: both eyes must be side by side)" if self.right is None else ""
+            raise UserError(f"{self.source}: {error}{hint}") from error
+        return replace(self, left=left, right=right, rig=rig)

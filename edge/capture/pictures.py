@@ -1,0 +1,44 @@
+"""Photos on disk."""
+
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.errors import UserError
+
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
+MAX_PICTURE_BYTES = 500_000_000
+
+
+def is_picture(path: Path) -> bool:
+    # Names with a leading dot are thumbnails and macOS resource forks.
+    return path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".")
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    parts = re.split(r"([0-9]+)", path.name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def list_pictures(folder: Path) -> list[Path]:
+    """The folder's pictures, with 2 before 10."""
+    paths = sorted((p for p in folder.iterdir() if is_picture(p) and p.is_file()), key=_natural_order)
+    if not paths:
+        raise UserError(f"{folder}: holds no pictures")
+    return paths
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """BGR bytes, turned upright as its EXIF data says."""
+    size = path.stat().st_size
+    if size > MAX_PICTURE_BYTES:
+        raise UserError(f"{path}: larger than the limit of {MAX_PICTURE_BYTES // 10**6} MB")
+    try:
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if size else None
+    except cv2.error as error:
+        raise UserError(f"{path}: has too many pixels to read") from error
+    if image is None:
+        raise UserError(f"{path}: not a picture, or damaged")
+    return image

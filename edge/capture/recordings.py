@@ -1,0 +1,78 @@
+"""Frames from a photo, a folder of photos, a video or an SVO recording."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from calibration.zed_conf import ZedCalibration
+from edge.capture import video, zed
+from edge.capture.frame import Frame
+from edge.capture.pictures import PICTURE_SUFFIXES, list_pictures, read_picture
+from edge.errors import EXPECTED_ERRORS
+
+SVO_SUFFIXES = {".svo", ".svo2"}
+RIGHT_OF = {"left": "right", "Left": "Right", "LEFT": "RIGHT"}
+LEFT_WORD = re.compile("|".join(RIGHT_OF))
+
+
+def _right_eye(left: Path) -> Path | None:
+    """The file of the same name with "right" for "left", in its own name or its folder's."""
+
+    def swap(name: str) -> str:
+        return LEFT_WORD.sub(lambda word: RIGHT_OF[word[0]], name)
+
+    in_folder = left.parent.parent / swap(left.parent.name)
+    candidates = (left.with_name(swap(left.name)), in_folder / left.name, in_folder / swap(left.name))
+    return next((path for path in candidates if path != left and path.is_file()), None)
+
+
+def _raise(error: Exception) -> None:
+    raise error
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    calibration: ZedCalibration | None = None
+    fps: float | None = None  # replaces the file's own timing, and makes photos a sequence
+
+    def __post_init__(self) -> None:
+        self.path.stat()
+
+    @property
+    def holds_photos(self) -> bool:
+        return self.path.is_dir() or self.path.suffix.lower() in PICTURE_SUFFIXES
+
+    def frame_count(self) -> int | None:
+        if self.holds_photos:
+            return len(self._photos())
+        return None if self.path.suffix.lower() in SVO_SUFFIXES else video.count_frames(self.path)
+
+    def frames(self, on_error: Callable[[Exception], None] = _raise) -> Iterator[Frame]:
+        """`on_error` is told of each unreadable photo, and of damage that ends a video early."""
+        if self.holds_photos:
+            for index, (left, right) in enumerate(self._photos().items()):
+                try:
+                    yield self._finish(Frame(str(left), read_picture(left), read_picture(right) if right else None), index)
+                except EXPECTED_ERRORS as error:
+                    on_error(error)
+            return
+        read = zed.read_svo if self.path.suffix.lower() in SVO_SUFFIXES else video.read_video
+        try:
+            for index, frame in enumerate(read(self.path)):
+                yield self._finish(frame, index)
+        except EXPECTED_ERRORS as error:
+            on_error(error)
+
+    def _photos(self) -> dict[Path, Path | None]:
+        paths = list_pictures(self.path) if self.path.is_dir() else [self.path]
+        pairs = {path: _right_eye(path) if self.calibration else None for path in paths}
+        right_eyes = set(pairs.values())
+        return {left: right for left, right in pairs.items() if left not in right_eyes}
+
+    def _finish(self, frame: Frame, index: int) -> Frame:
+        if self.fps:
+            frame = replace(frame, time_s=index / self.fps)
+        # An SVO recording brings its own calibration, and is already rectified with it.
+        return frame.as_stereo(self.calibration) if self.calibration and not frame.rig else frame

@@ -1,0 +1,33 @@
+"""A ZED as a plain USB video device, with no SDK: both eyes side by side, unrectified."""
+
+import time
+from collections.abc import Iterator
+
+import cv2
+
+from calibration.zed_conf import ZedCalibration
+from edge.capture.frame import Frame
+from edge.errors import UserError
+
+
+def read_device(device: str, eye_size: tuple[int, int], fps: int, calibration: ZedCalibration | None) -> Iterator[Frame]:
+    width, height = eye_size
+    capture = cv2.VideoCapture(device, cv2.CAP_V4L2)
+    try:
+        if not capture.isOpened():
+            raise UserError(f"{device}: cannot be opened")
+        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"YUYV"))
+        capture.set(cv2.CAP_PROP_FRAME_WIDTH, 2 * width)
+        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
+        capture.set(cv2.CAP_PROP_FPS, fps)
+        while True:
+            delivered, image = capture.read()
+            if not delivered:
+                raise UserError(f"{device}: stopped giving frames")
+            if image.shape[:2] != (height, 2 * width):
+                size = f"{image.shape[1]}x{image.shape[0]}"
+                raise UserError(f"{device}: gives {size}, not a ZED's {2 * width}x{height}")
+            frame = Frame(device, image[:, :width], image[:, width:], time_s=time.monotonic())
+            yield frame.as_stereo(calibration) if calibration else frame
+    finally:
+        capture.release()

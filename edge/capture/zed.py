@@ -1,0 +1,99 @@
+"""A ZED through Stereolabs' SDK, versions 4 and 5: live, or playing an SVO recording."""
+
+import importlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from calibration.rig import Lens, StereoRig
+from edge.capture.frame import Frame
+from edge.errors import UserError
+from edge.polylines import unit
+
+# Codes are told apart by name: their order differs between versions, and SDK 4 has none.
+USABLE = {"SUCCESS", "POTENTIAL_CALIBRATION_ISSUE", "CONFIGURATION_FALLBACK", "SENSOR_CONFIGURATION_CHANGED", "SENSORS_DATA_REQUIRED"}
+GRAVITY_RANGE = (9.0, 10.6)  # m/s²; outside it the camera is being shaken, or has no IMU
+
+
+def _sdk(source: str) -> Any:
+    try:
+        return importlib.import_module("pyzed.sl")
+    except ImportError as error:
+        raise UserError(
+            f"{source}: needs the ZED SDK's pyzed (run /usr/local/zed/get_python_api.py; "
+            "the pyzed on PyPI is unrelated)"
+        ) from error
+
+
+def _parameters(sl: Any) -> Any:
+    parameters = sl.InitParameters()
+    parameters.depth_mode = sl.DEPTH_MODE.NONE
+    parameters.coordinate_units = sl.UNIT.MILLIMETER
+    parameters.coordinate_system = sl.COORDINATE_SYSTEM.IMAGE
+    parameters.camera_image_flip = sl.FLIP_MODE.OFF
+    return parameters
+
+
+def read_live(resolution: str, fps: int, serial: int | None) -> Iterator[Frame]:
+    sl = _sdk("zed")
+    parameters = _parameters(sl)
+    parameters.camera_resolution = getattr(sl.RESOLUTION, resolution)
+    parameters.camera_fps = fps
+    if serial is not None:
+        parameters.set_from_serial_number(serial)
+    return _frames(sl, parameters, "zed", live=True)
+
+
+def read_svo(path: Path) -> Iterator[Frame]:
+    sl = _sdk(str(path))
+    parameters = _parameters(sl)
+    parameters.set_from_svo_file(str(path))
+    parameters.svo_real_time_mode = False
+    return _frames(sl, parameters, str(path), live=False)
+
+
+def _rig(camera: Any) -> StereoRig:
+    configuration = camera.get_camera_information().camera_configuration
+    rectified, size = configuration.calibration_parameters, configuration.resolution
+    eye = rectified.left_cam
+    lens = Lens.of(eye.fx, eye.fy, eye.cx, eye.cy)
+    return StereoRig.ideal((size.width, size.height), lens, rectified.get_camera_baseline())
+
+
+def _up(sl: Any, camera: Any, sensors: Any) -> np.ndarray | None:
+    if camera.get_sensors_data(sensors, sl.TIME_REFERENCE.IMAGE).name != "SUCCESS":
+        return None
+    # At rest an accelerometer reads the push of its mount, which points up.
+    push = np.array(sensors.get_imu_data().get_linear_acceleration())
+    return unit(push) if GRAVITY_RANGE[0] < np.linalg.norm(push) < GRAVITY_RANGE[1] else None
+
+
+def _frames(sl: Any, parameters: Any, source: str, live: bool) -> Iterator[Frame]:
+    camera = sl.Camera()
+    try:
+        if (status := camera.open(parameters).name) not in USABLE:
+            raise UserError(f"{source}: the ZED SDK cannot open it: {status}")
+        rig = _rig(camera)  # self-calibration changes it at every opening
+        # Reused, since the SDK has leaked these when made for each frame.
+        buffer, sensors, runtime = sl.Mat(), sl.SensorsData(), sl.RuntimeParameters()
+
+        def eye(view: Any) -> np.ndarray:
+            camera.retrieve_image(buffer, view)
+            return cv2.cvtColor(buffer.get_data(), cv2.COLOR_BGRA2BGR)  # also copies it
+
+        while (status := camera.grab(runtime).name) != "END_OF_SVOFILE_REACHED":
+            if status == "CORRUPTED_FRAME":
+                continue
+            if status not in USABLE:
+                raise UserError(f"{source}: the ZED SDK reports {status}")
+            # The SDK's stamps follow the wall clock, which can jump on a live stand.
+            stamp = camera.get_timestamp(sl.TIME_REFERENCE.IMAGE)
+            time_s = time.monotonic() if live else stamp.get_nanoseconds() / 1e9
+            up = _up(sl, camera, sensors) if live else None
+            yield Frame(source, eye(sl.VIEW.LEFT), eye(sl.VIEW.RIGHT), rig, time_s, up)
+    finally:
+        camera.close()
