@@ -1,0 +1,61 @@
+"""The three exported graphs: where their files are, and what shapes they take."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge.errors import UserError
+
+SHIPPED_WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
+PADDING_GREY = 114
+
+Shapes = dict[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    side_multiple: int
+    max_height: int
+    max_width: int  # pipelines tile or shrink anything larger
+
+    def padded(self, side: float) -> int:
+        return max(int(np.ceil(side / self.side_multiple)), 2) * self.side_multiple
+
+    def as_input(self, image: np.ndarray) -> np.ndarray:
+        """A batch of one, padded on the right and below."""
+        height, width = image.shape[:2]
+        batch = np.full((1, self.padded(height), self.padded(width), 3), PADDING_GREY, np.uint8)
+        batch[0, :height, :width] = image
+        return batch
+
+    def input_shapes(self, height: float, width: float, search_px: float) -> Shapes:
+        """The inputs for a picture of this size, or for its largest tile."""
+        height = min(self.padded(height), self.max_height)
+        width = min(self.padded(width), self.max_width)
+        if self is not STEREO:
+            return {"image": (1, height, width, 3)}
+        search = min(self.padded(search_px), MAX_SEARCH_PX)
+        return {"left": (1, height, width, 3), "right": (1, height, width + search, 3), "planes": (search // PLANE_PX,)}
+
+    def weights_folder(self, chosen: Path | None) -> Path:
+        if chosen is None:
+            return SHIPPED_WEIGHTS
+        if (chosen / f"{self.name}.onnx").is_file():
+            return chosen
+        # Training a crop's network leaves the stereo network as it was shipped.
+        if self is STEREO and (chosen / f"{CORN.name}.onnx").is_file():
+            return SHIPPED_WEIGHTS
+        raise UserError(f"{chosen}: holds no {self.name}.onnx")
+
+    def graph_path(self, chosen: Path | None) -> Path:
+        return self.weights_folder(chosen) / f"{self.name}.onnx"
+
+
+WHEAT = Network("wheat", 32, 768, 1280)
+CORN = Network("corn", 64, 1024, 1024)
+STEREO = Network("stereo", 32, 512, 512)
+NETWORKS = {network.name: network for network in (WHEAT, CORN, STEREO)}
+MAX_SEARCH_PX = 192
+PLANE_PX = 4  # the step in disparity between planes of the cost volume
