@@ -1,0 +1,1 @@
+"""Corn: keypoints, depth, skeleton, traits."""

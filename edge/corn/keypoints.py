@@ -1,0 +1,13 @@
+"""The points that SlimPose predicts for an organ, in the order of its output."""
+
+# The paper's seven: three on a stem, four on a leaf.
+ROOT, TOP, EAR, COLLAR, ANGLE_POINT, HIGHEST, TIP = range(7)
+# Then points between an organ's ends, evenly spaced along it in the image.
+INNER = tuple(range(7, 17))
+POINT_COUNT = 17
+
+STEM_CURVE = [ROOT, *INNER, TOP]
+LEAF_CURVE = [COLLAR, *INNER, TIP]
+
+# The dense maps of stem axes (channel 0) and midribs (channel 1).
+RIDGE_STRIDE = 2

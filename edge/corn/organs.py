@@ -1,0 +1,112 @@
+"""From SlimPose's votes to stems and leaves.
+
+Every cell on an organ votes for all of its points, and is most accurate about the nearest ones.
+Votes are grouped by how well their points agree, since the boxes of leaves overlap too much.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.distance import cdist
+
+from edge import polylines
+from edge.corn import keypoints
+from edge.images import sample
+
+MIN_VOTE_SCORE = 0.25
+MAX_DISAGREEMENT = 1.3  # mean distance between points, in expected errors
+ON_ORGAN_PX = 7.0
+VOTE_SPACING_PX = 7.0  # a clear organ gathers about one full vote in this length
+MIN_SUPPORT = 0.3
+MIN_VOTES = 1.8
+MAX_SHARED_LENGTH = 0.7
+MAX_EAR_SPREAD_PX = 14.0
+LINE_POINTS = 48
+SNAP_OFFSETS_PX = np.linspace(-6, 6, 13)
+
+# An organ's twelve points are evenly spaced, so one matrix draws the spline through them.
+_SPLINE = CubicSpline(np.linspace(0, 1, 12), np.eye(12), bc_type="natural")(np.linspace(0, 1, LINE_POINTS))
+
+
+@dataclass(frozen=True)
+class Organ:
+    px: np.ndarray  # (LINE_POINTS, 2): root to top, or collar to tip
+    support: float  # the share of the votes that a clear organ of its length would get
+    ear_px: np.ndarray | None = None
+
+    def moved(self, scale: float, origin: np.ndarray) -> "Organ":
+        """In the picture that the network saw a part of, from `origin`, resized by `scale`."""
+
+        def move(px: np.ndarray) -> np.ndarray:
+            return (px + 0.5) / scale - 0.5 + origin
+
+        return Organ(move(self.px), self.support, None if self.ear_px is None else move(self.ear_px))
+
+
+def find_organs(votes: np.ndarray, ridges: np.ndarray) -> tuple[list[Organ], list[Organ]]:
+    """Stems and leaves from the corn graph's outputs."""
+    votes = votes[votes[:, 0] > MIN_VOTE_SCORE]
+    is_leaf = votes[:, 1] > 0.5
+    return (
+        _group(votes[~is_leaf], keypoints.STEM_CURVE, ridges[0]),
+        _group(votes[is_leaf], keypoints.LEAF_CURVE, ridges[1]),
+    )
+
+
+def _fuse(points: np.ndarray, spreads: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    weights = scores[:, None] / spreads**3
+    weights /= weights.sum(0)
+    return (weights[..., None] * points).sum(0), (weights * spreads).sum(0)
+
+
+def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ]:
+    scores, cells = votes[:, 0], votes[:, 2:4]
+    predicted = votes[:, 8:].reshape(-1, keypoints.POINT_COUNT, 3)
+    points, spreads = predicted[:, curve, :2], predicted[:, curve, 2]
+    reach = np.linalg.norm(np.diff(points, axis=1), axis=2).sum(1)
+    free = np.ones(len(votes), bool)
+    organs: list[Organ] = []
+    for seed in np.argsort(spreads.mean(1) / np.sqrt(reach + 10) / scores):
+        if not free[seed]:
+            continue
+        centre, spread = points[seed], spreads[seed]
+        candidates = np.flatnonzero(free)
+        for _ in range(3):
+            misses = np.linalg.norm(points[candidates] - centre, axis=2)
+            disagreement = (misses / (spreads[candidates] + spread + 1)).mean(1)
+            members = candidates[(disagreement < MAX_DISAGREEMENT) | (candidates == seed)]
+            centre, spread = _fuse(points[members], spreads[members], scores[members])
+        free[members] = False
+        if scores[members].sum() < MIN_VOTES:
+            continue
+        line = _snap(_SPLINE @ centre, ridge)
+        on_line = cdist(cells[members], line).min(1) < ON_ORGAN_PX
+        support = scores[members[on_line]].sum() * VOTE_SPACING_PX / (polylines.length(line) + 10)
+        if support >= MIN_SUPPORT and not _repeats(line, organs):
+            ear = _ear(predicted[members], scores[members]) if curve is keypoints.STEM_CURVE else None
+            organs.append(Organ(line, float(support), ear))
+    return organs
+
+
+def _repeats(line: np.ndarray, organs: list[Organ]) -> bool:
+    return any((cdist(line, other.px).min(1) < ON_ORGAN_PX).mean() > MAX_SHARED_LENGTH for other in organs)
+
+
+def _ear(predicted: np.ndarray, scores: np.ndarray) -> np.ndarray | None:
+    ears = predicted[:, [keypoints.EAR]]
+    point, spread = _fuse(ears[..., :2], ears[..., 2], scores)
+    return point[0] if spread[0] < MAX_EAR_SPREAD_PX else None
+
+
+def _snap(line: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """Move each point sideways onto the dense map's ridge, where it shows one."""
+    for reach in (4.0, 2.5):
+        normals = polylines.tangents(line)[:, ::-1] * [1, -1]
+        across = line[:, None] + normals[:, None] * SNAP_OFFSETS_PX[:, None]
+        heights = sample(ridge, (across + 0.5) / keypoints.RIDGE_STRIDE - 0.5)
+        weights = heights**2 * np.exp(-0.5 * (SNAP_OFFSETS_PX / reach) ** 2)
+        pull, mass = gaussian_filter1d([weights @ SNAP_OFFSETS_PX, weights.sum(1)], 1.0, axis=1)
+        line = line + normals * (pull / (mass + 0.02))[:, None]
+    return polylines.resample(line, LINE_POINTS)
