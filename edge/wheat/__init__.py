@@ -1,0 +1,1 @@
+"""Wheat: ears, tracks, sway."""
