@@ -1,0 +1,1 @@
+"""Training batches, from photos and rendered scenes."""

@@ -1,0 +1,34 @@
+"""Changes of light, colour and camera that leave labels where they are."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+GREY = np.full((3, 3), 1 / 3)
+
+
+def recolour(image: np.ndarray, rng: Generator, strength: float = 1.0) -> np.ndarray:
+    """Random hue, saturation, white balance, exposure and gamma."""
+    hue = cv2.Rodrigues(np.full(3, rng.normal(0, 0.14 * strength)))[0]
+    saturation = np.exp(rng.normal(0, 0.3 * strength))
+    gain = np.exp(rng.normal(0, 0.25 * strength) + rng.normal(0, 0.06 * strength, 3))
+    mix = gain[:, None] * (GREY + saturation * (hue - GREY))
+    shifted = cv2.transform(image, np.c_[mix, np.full(3, rng.normal(0, 8 * strength))])
+    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2 * strength))
+    return cv2.LUT(shifted, curve.round().astype(np.uint8))
+
+
+def degrade(image: np.ndarray, rng: Generator, share: float = 0.25) -> np.ndarray:
+    """Blur or sharpening, sensor noise and JPEG, each on about `share` of images."""
+    if rng.random() < 1.5 * share:
+        sigma_x, sigma_y = rng.uniform(0.3, 1.2, 2)
+        blurred = cv2.GaussianBlur(image, (5, 5), sigmaX=sigma_x, sigmaY=sigma_y)
+        image = blurred if rng.random() < 0.7 else cv2.addWeighted(image, 2, blurred, -1, 0)
+    if rng.random() < share:
+        noise = rng.integers(0, 256, image.shape, np.uint8)
+        amount = rng.uniform(0.01, 0.08)
+        image = cv2.addWeighted(image, 1, noise, amount, -127.5 * amount)
+    if rng.random() < share:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))]
+        image = np.asarray(cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR))
+    return image

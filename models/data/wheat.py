@@ -1,0 +1,84 @@
+"""Augmented crops of labelled wheat pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from models.data.augment import degrade, recolour
+from models.data.textures import Textures, patch
+from models.scenes.wheat import Variety, canopy
+
+CROP_PX = 224
+SCALE_RANGE = (0.66, 1.45)
+MIN_VISIBLE_SHARE = 0.2
+# The photos all look down on wheat, so rendered scenes supply side views and views of no wheat.
+SIDE_VIEW_SHARE, EMPTY_SHARE = 0.11, 0.04
+SIDE_VIEWS, SIDE_VIEW_PX = 500, 384
+EMPTY_ODDS = {"panorama": 5.0, "sky": 2, "weedy_soil": 2, "chamber": 0.5}
+
+
+@dataclass(frozen=True)
+class LabelledPicture:
+    image: np.ndarray
+    boxes: np.ndarray  # (ears, 4): left, top, right, bottom
+
+
+def _scenery(rng: Generator, textures: Textures) -> np.ndarray:
+    size = (SIDE_VIEW_PX, SIDE_VIEW_PX)
+    return patch(textures.pick(rng, EMPTY_ODDS), rng, size, rng.uniform(0.8, 1.8))
+
+
+def side_view(seed: int, textures: Textures) -> LabelledPicture:
+    rng = np.random.default_rng([4, seed])
+    horizon = rng.uniform(0, 0.6) * SIDE_VIEW_PX if rng.random() < 0.35 else -SIDE_VIEW_PX
+    return LabelledPicture(*canopy(rng, Variety.random(rng), _scenery(rng, textures), horizon))
+
+
+def random_crop(picture: LabelledPicture, rng: Generator) -> LabelledPicture:
+    """A square at a random place, scale, quarter turn and mirroring."""
+    scale = np.exp(rng.uniform(*np.log(SCALE_RANGE)) + rng.normal(0, 0.07, 2))
+    linear = rng.permutation(np.diag(scale * rng.choice([-1, 1], 2)))
+    size = np.array(picture.image.shape[1::-1])
+    # Centres are drawn past the edges and pulled back, or the borders would be seen too rarely.
+    margin = np.minimum(CROP_PX / 2 / scale, size / 2)
+    centre = rng.uniform(margin / 2, size - margin / 2).clip(margin, size - margin)
+    offset = CROP_PX / 2 - linear @ centre
+    # Boxes count from pixel corners, warpAffine from pixel centres.
+    matrix = np.c_[linear, offset + linear.sum(1) / 2 - 0.5]
+    image = cv2.warpAffine(picture.image, matrix, (CROP_PX, CROP_PX), borderValue=(114,) * 3)
+
+    corners = np.sort(picture.boxes.reshape(-1, 2, 2) @ linear.T + offset, axis=1)
+    visible = corners.clip(0, CROP_PX)
+    sides, full_sides = visible[:, 1] - visible[:, 0], corners[:, 1] - corners[:, 0]
+    kept = (sides.prod(1) > MIN_VISIBLE_SHARE * full_sides.prod(1)) & (sides.min(1) > 4)
+    return LabelledPicture(image, visible[kept].reshape(-1, 4))
+
+
+@dataclass(frozen=True)
+class WheatBatches:
+    pictures: Sequence[LabelledPicture]
+    textures: Textures
+    batch_size: int = 20
+    _side_views: dict[int, LabelledPicture] = field(default_factory=dict)
+
+    def _picture(self, rng: Generator) -> LabelledPicture:
+        kind = rng.random()
+        if kind < EMPTY_SHARE:
+            return LabelledPicture(_scenery(rng, self.textures), np.zeros((0, 4)))
+        if kind < EMPTY_SHARE + SIDE_VIEW_SHARE:
+            seed = int(rng.integers(SIDE_VIEWS))
+            if seed not in self._side_views:
+                self._side_views[seed] = side_view(seed, self.textures)
+            return self._side_views[seed]
+        return self.pictures[rng.integers(len(self.pictures))]
+
+    def __call__(self, rng: Generator) -> dict[str, np.ndarray]:
+        crops = [random_crop(self._picture(rng), rng) for _ in range(self.batch_size)]
+        boxes = np.zeros((len(crops), max(1, *(len(c.boxes) for c in crops)), 4), np.float32)
+        for padded, crop in zip(boxes, crops, strict=True):
+            padded[: len(crop.boxes)] = crop.boxes
+        images = [degrade(recolour(c.image, rng, rng.uniform(0.2, 1.3)), rng, 0.15) for c in crops]
+        return {"images": np.stack(images), "boxes": boxes}

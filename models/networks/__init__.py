@@ -1,0 +1,1 @@
+"""One definition per network, each with a table of sizes."""

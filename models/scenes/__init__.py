@@ -1,0 +1,1 @@
+"""The procedural scene renderer. It needs no torch."""
