@@ -13,7 +13,9 @@ class Lens:
     distortion: np.ndarray  # in OpenCV's order: k1 k2 p1 p2 k3 k4 k5 k6
 
     @staticmethod
-    def of(fx: float, fy: float, cx: float, cy: float, distortion: tuple[float, ...] = (0,) * 5) -> "Lens":
+    def of(
+        fx: float, fy: float, cx: float, cy: float, distortion: tuple[float, ...] = (0,) * 5
+    ) -> "Lens":
         return Lens(np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1.0]]), np.array(distortion, float))
 
 
@@ -31,11 +33,22 @@ class StereoRig:
     def ideal(size: tuple[int, int], lens: Lens, baseline_mm: float) -> "StereoRig":
         return StereoRig(size, lens, lens, np.eye(3), np.array([-baseline_mm, 0.0, 0.0]))
 
+    def in_right_picture(self, points_mm: np.ndarray) -> np.ndarray:
+        turn = cv2.Rodrigues(self.rotation)[0]
+        return cv2.projectPoints(
+            points_mm, turn, self.translation_mm, self.right.matrix, self.right.distortion
+        )[0][:, 0]
+
     @cached_property
     def rectified(self) -> "RectifiedPair":
         left_turn, right_turn, *_ = cv2.stereoRectify(
-            self.left.matrix, self.left.distortion, self.right.matrix, self.right.distortion,
-            self.size, self.rotation, self.translation_mm.reshape(3, 1),
+            self.left.matrix,
+            self.left.distortion,
+            self.right.matrix,
+            self.right.distortion,
+            self.size,
+            self.rotation,
+            self.translation_mm.reshape(3, 1),
         )
         (_, _, cx), (_, focal, cy), _ = self.left.matrix
         return RectifiedPair(
@@ -69,14 +82,20 @@ class RectifiedEye:
     def points(self, raw_px: np.ndarray) -> np.ndarray:
         """Where (n, 2) pixels of the raw picture lie once rectified."""
         flat = raw_px.reshape(-1, 1, 2).astype(float)
-        moved = cv2.undistortPoints(flat, self.lens.matrix, self.lens.distortion, R=self.turn, P=self._matrix())
+        moved = cv2.undistortPoints(
+            flat, self.lens.matrix, self.lens.distortion, R=self.turn, P=self._matrix()
+        )
         return moved.reshape(raw_px.shape)
 
     def picture(self, raw: np.ndarray, window: Window, outside: int = 0) -> np.ndarray:
         """One window of the rectified picture: rectifying only what is read saves most of the work."""
         maps = cv2.initUndistortRectifyMap(
-            self.lens.matrix, self.lens.distortion, self.turn, self._matrix(window.left, window.top),
-            (window.width, window.height), cv2.CV_32FC1,
+            self.lens.matrix,
+            self.lens.distortion,
+            self.turn,
+            self._matrix(window.left, window.top),
+            (window.width, window.height),
+            cv2.CV_32FC1,
         )
         return cv2.remap(raw, *maps, cv2.INTER_LINEAR, borderValue=(outside,) * 3)
 
@@ -94,5 +113,7 @@ class RectifiedPair:
 
     def triangulate(self, rectified_px: np.ndarray, disparity_px: np.ndarray) -> np.ndarray:
         """Millimetres in the real left camera's frame: x right, y down, z forward."""
-        rays = np.c_[(rectified_px - self.left.centre_px) / self.left.focal_px, np.ones(len(rectified_px))]
+        rays = np.c_[
+            (rectified_px - self.left.centre_px) / self.left.focal_px, np.ones(len(rectified_px))
+        ]
         return (rays * (self.depth_times_disparity / disparity_px)[:, None]) @ self.left.turn

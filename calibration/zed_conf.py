@@ -8,62 +8,63 @@ import cv2
 import numpy as np
 
 from calibration.errors import CalibrationError
+from calibration.files import check_baseline, check_lens, read_text
 from calibration.rig import Lens, StereoRig
 
 # FHD is a crop of 2K rather than a smaller copy, so each size has values of its own.
 MODES = {(2208, 1242): "2K", (1920, 1080): "FHD", (1280, 720): "HD", (672, 376): "VGA"}
-BASELINE_RANGE_MM = (40.0, 200.0)  # ZED cameras range from 50 to 120 mm
-MAX_FILE_BYTES = 100_000
-MAX_CENTRE_SHIFT = 0.12  # of the picture's side
 
 
 class ZedCalibration:
     def __init__(self, path: Path) -> None:
         self._path = path
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise self._error("too large for a ZED calibration file")
         parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
         try:
-            parser.read_string(path.read_text("utf-8-sig"))
-        except UnicodeDecodeError as error:
-            raise self._error("not UTF-8 text") from error
+            parser.read_string(read_text(path))
         except (configparser.DuplicateOptionError, configparser.DuplicateSectionError) as error:
             raise self._error(f"line {error.lineno} repeats an earlier name") from error
         except configparser.Error as error:
             raise self._error("not a ZED calibration file (SN<serial>.conf)") from error
         self._sections = {name.strip().upper(): dict(parser[name]) for name in parser.sections()}
         self._baseline_mm = self._number("STEREO", "Baseline")
-        if not BASELINE_RANGE_MM[0] <= self._baseline_mm <= BASELINE_RANGE_MM[1]:
-            raise self._error(f"a baseline of {self._baseline_mm:g} mm is not a ZED's")
+        check_baseline(path, np.array([-self._baseline_mm, 0, 0]))
         self._rigs: dict[tuple[int, int], StereoRig] = {}
 
     def rig(self, size: tuple[int, int]) -> StereoRig:
-        """The rig for eyes of this width and height."""
         if size not in self._rigs:
             if size not in MODES:
-                known = ", ".join(f"{w}x{h}" for (w, h), mode in MODES.items() if f"LEFT_CAM_{mode}" in self._sections)
+                known = ", ".join(
+                    f"{w}x{h}"
+                    for (w, h), mode in MODES.items()
+                    if f"LEFT_CAM_{mode}" in self._sections
+                )
                 raise self._error(f"fits eyes of {known}, not {size[0]}x{size[1]}")
             mode = MODES[size]
             turn = [self._number("STEREO", f"{axis}_{mode}") for axis in ("RX", "CV", "RZ")]
-            shift = [self._number("STEREO", f"{axis}_{mode}", self._number("STEREO", axis, 0)) for axis in ("TY", "TZ")]
+            shift = [
+                self._number("STEREO", f"{axis}_{mode}", self._number("STEREO", axis, 0))
+                for axis in ("TY", "TZ")
+            ]
             self._rigs[size] = StereoRig(
-                size, self._lens("LEFT", size), self._lens("RIGHT", size),
-                cv2.Rodrigues(np.array(turn))[0], np.array([-self._baseline_mm, *shift]),
+                size,
+                self._lens("LEFT", size),
+                self._lens("RIGHT", size),
+                cv2.Rodrigues(np.array(turn))[0],
+                np.array([-self._baseline_mm, *shift]),
             )
         return self._rigs[size]
 
     def _lens(self, eye: str, size: tuple[int, int]) -> Lens:
         section = f"{eye}_CAM_{MODES[size]}"
         fx, fy, cx, cy = (self._number(section, key) for key in ("fx", "fy", "cx", "cy"))
-        if min(fx, fy) <= 0 or np.abs(np.array([cx, cy]) / size - 0.5).max() > MAX_CENTRE_SHIFT:
-            raise self._error(f"[{section}] does not describe a picture of {size[0]}x{size[1]}")
         # Newer files have a fuller model, which replaces the other one and never mixes with it.
         if f"{eye}_DISTO" in self._sections:
             section = f"{eye}_DISTO"
         elif self._number(section, "k4", 0) and "p1" not in self._sections[section]:
             raise self._error("fisheye lenses are not supported")
         optional = (self._number(section, key, 0) for key in ("p1", "p2", "k3", "k4", "k5", "k6"))
-        return Lens.of(fx, fy, cx, cy, (self._number(section, "k1"), self._number(section, "k2"), *optional))
+        distortion = (self._number(section, "k1"), self._number(section, "k2"), *optional)
+        return check_lens(self._path, Lens.of(fx, fy, cx, cy, distortion), size)
 
     def _number(self, section: str, key: str, default: float | None = None) -> float:
         text = self._sections.get(section, {}).get(key.lower())
@@ -76,7 +77,9 @@ class ZedCalibration:
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
-            raise self._error(f"{key} in [{section}] is {text!r}, not a number with a decimal point")
+            raise self._error(
+                f"{key} in [{section}] is {text!r}, not a number with a decimal point"
+            )
         return value
 
     def _error(self, cause: str) -> CalibrationError:

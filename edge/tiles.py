@@ -20,4 +20,7 @@ def spans(size: int, longest: int, overlap: int) -> list[Span]:
     extent = math.ceil((size + (count - 1) * overlap) / count)
     starts = [round(index * (size - extent) / max(count - 1, 1)) for index in range(count)]
     seams = [0, *((before + extent + after) // 2 for before, after in pairwise(starts)), size]
-    return [Span(start, start + extent, *owned) for start, owned in zip(starts, pairwise(seams), strict=True)]
+    return [
+        Span(start, start + extent, *owned)
+        for start, owned in zip(starts, pairwise(seams), strict=True)
+    ]

@@ -1,8 +1,10 @@
 """The one table of traits, which names the fields of messages and the columns of files."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -26,31 +28,90 @@ class Trait:
 
 
 PLANT = (
-    Trait("height_mm", "mm", 0, "Along the stem's axis from the root to the top, which is the tassel's tip once there is one", "CO_322:0000994"),
-    Trait("ear_height_mm", "mm", 0, "Along the stem's axis from the root to where the uppermost ear joins", "CO_322:0000017"),
+    Trait(
+        "height_mm",
+        "mm",
+        0,
+        "Along the stem's axis from the root to the top, which is the tassel's tip once there is one",
+        "CO_322:0000994",
+    ),
+    Trait(
+        "ear_height_mm",
+        "mm",
+        0,
+        "Along the stem's axis from the root to where the uppermost ear joins",
+        "CO_322:0000017",
+    ),
     Trait("ear_ratio", "", 3, "Ear height over height", "CO_322:0000020"),
     Trait("leaf_count", "", 0, "Leaves seen on the plant"),
     Trait("lean_deg", "°", 1, "Between the vertical and the line from root to top"),
     Trait("distance_mm", "mm", 0, "From the left camera to the root, along its optical axis"),
     Trait("paper_height_mm", "mm", 0, "Straight segments through root, collars, ear and top"),
 )
+GROWTH = (
+    Trait("growth_mm_day", "mm/day", 1, "Robust slope of the height over the last three days"),
+)
 LEAF = (
     Trait("length_mm", "mm", 0, "Along the midrib from collar to tip", "CO_322:0000025"),
-    Trait("angle_deg", "°", 1, "At the collar, between the stem's direction over the next 15 cm and the midrib point a quarter of the way along to its highest point, at least 5 cm out"),
-    Trait("azimuth_deg", "°", 0, "Where the first half of the leaf points, seen from above: 0 to the camera's right, 90 away from it"),
+    Trait(
+        "angle_deg",
+        "°",
+        1,
+        "At the collar, between the stem's direction over the next 15 cm and the midrib point a quarter of the way along to its highest point, at least 5 cm out",
+    ),
+    Trait(
+        "azimuth_deg",
+        "°",
+        0,
+        "Where the first half of the leaf points, seen from above: 0 to the camera's right, 90 away from it",
+    ),
     Trait("collar_height_mm", "mm", 0, "Along the stem's axis from the root to the collar"),
-    Trait("paper_length_mm", "mm", 0, "Straight segments through collar, angle point, highest point and tip"),
-    Trait("paper_angle_deg", "°", 1, "At the collar, between the angle point and the next collar above, or the top"),
+    Trait(
+        "paper_length_mm",
+        "mm",
+        0,
+        "Straight segments through collar, angle point, highest point and tip",
+    ),
+    Trait(
+        "paper_angle_deg",
+        "°",
+        1,
+        "At the collar, between the angle point and the next collar above, or the top",
+    ),
 )
 EAR = (
-    Trait("frequency_hz", "Hz", 3, "Natural frequency of the damped oscillator that best fits the spectrum of the ear's sway"),
+    Trait(
+        "frequency_hz",
+        "Hz",
+        3,
+        "Natural frequency of the damped oscillator that best fits the spectrum of the ear's sway",
+    ),
     Trait("frequency_error_hz", "Hz", 3, "Standard error of that frequency"),
     Trait("damping_ratio", "", 3, "Damping ratio of that oscillator"),
-    Trait("amplitude_px", "px", 1, "Root mean square distance from the mean position, with detector jitter removed"),
-    Trait("direction_deg", "°", 0, "Main axis of the sway in the picture: 0 is horizontal, 90 vertical, rising anticlockwise"),
+    Trait(
+        "amplitude_px",
+        "px",
+        1,
+        "Root mean square distance from the mean position, with detector jitter removed",
+    ),
+    Trait(
+        "direction_deg",
+        "°",
+        0,
+        "Main axis of the sway in the picture: 0 is horizontal, 90 vertical, rising anticlockwise",
+    ),
     Trait("path_length_px", "px", 0, "Distance travelled along the smoothed track"),
     Trait("speed_px_s", "px/s", 1, "Path length over the time followed"),
     Trait("swing_s", "s", 2, "Median time from one end of a swing to the other"),
+    Trait("amplitude_mm", "mm", 1, "The amplitude in three dimensions"),
+    Trait("speed_mm_s", "mm/s", 0, "The speed in three dimensions"),
+    Trait(
+        "distance_mm",
+        "mm",
+        0,
+        "From the left camera to the ear's mean position, along its optical axis",
+    ),
+    Trait("height_mm", "mm", 0, "Of the ear's mean position above the soil"),
     Trait("x_px", "px", 1, "Mean position from the left"),
     Trait("y_px", "px", 1, "Mean position from the top"),
     Trait("seen_s", "s", 1, "Time for which the ear was detected"),
@@ -63,10 +124,43 @@ CANOPY = (
     Trait("frequency_p90_hz", "Hz", 3, "Their 90th percentile"),
     Trait("median_damping_ratio", "", 3, "Median of the ears' damping ratios"),
     Trait("median_amplitude_px", "px", 1, "Median of the ears' amplitudes"),
-    Trait("canopy_frequency_hz", "Hz", 3, "Median natural frequency of patches of optical flow; needs no detector"),
+    Trait(
+        "canopy_frequency_hz",
+        "Hz",
+        3,
+        "Median natural frequency of patches of optical flow; needs no detector",
+    ),
+    Trait("median_amplitude_mm", "mm", 1, "Median of the ears' amplitudes in three dimensions"),
+    Trait("median_height_mm", "mm", 0, "Median of the ears' heights"),
+    Trait("ears_per_m2", "1/m²", 0, "Ears over the area in view at their height", "CO_321:0000166"),
+    Trait(
+        "wind_m_s", "m/s", 2, "Mean over five-second stretches of the root mean square wind speed"
+    ),
+    Trait(
+        "sway_per_wind_px",
+        "px s²/m²",
+        3,
+        "Sway over squared wind speed, fitted through zero to five-second stretches",
+    ),
+    Trait("sway_per_wind_mm", "mm s²/m²", 3, "The same in millimetres"),
+    Trait(
+        "lodging_index", "", 3, "A screening index, not validated in the field; higher is weaker"
+    ),
     Trait("duration_s", "s", 1, "From the first frame to the last"),
     Trait("frames", "", 0, "Frames analysed"),
 )
+
+
+def derive(formula: Callable[..., Value], *values: Value) -> Value:
+    """The formula's result, or the first reason why one of its arguments is missing."""
+    return next((value for value in values if isinstance(value, Missing)), None) or formula(*values)
+
+
+def quantile(values: Sequence[Value], share: float, if_none: Missing) -> Value:
+    """Of the values that were measured. When none was, the commonest reason."""
+    if numbers := [value for value in values if not isinstance(value, Missing)]:
+        return float(np.quantile(numbers, share))
+    return max(dict.fromkeys(values), key=values.count, default=if_none)
 
 
 def all_missing(table: tuple[Trait, ...], missing: Missing) -> dict[str, Value]:
@@ -84,3 +178,7 @@ def as_fields(table: tuple[Trait, ...], values: Values) -> dict[str, Any]:
         else:
             fields[trait.name] = round(float(value), trait.decimals or None)
     return fields | {"missing": reasons}
+
+
+def number(value: Value) -> float | None:
+    return None if isinstance(value, Missing) else float(value)

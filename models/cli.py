@@ -23,17 +23,29 @@ from models.networks import storage
 from models.training import tasks
 from models.training.loop import Plan, Progress, train
 
-app = typer.Typer(help="Train, prune and export cropstand's networks.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    help="Train, prune and export cropstand's networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
 
 Out = Annotated[Path, typer.Option(help="Folder for the new weights.")]
 Minutes = Annotated[float, typer.Option(min=0.001, help="Training time, over all resumed runs.")]
 Weights = Annotated[Path, typer.Option(help="Weights to start from.", show_default="shipped")]
 Size = Annotated[str | None, typer.Option(help="Start from scratch at this size: slim or paper.")]
 Seed = Annotated[int, typer.Option(min=0)]
-Rate = Annotated[float | None, typer.Option(min=0, help="Peak learning rate.", show_default="0.004 from scratch, else 0.001")]
-Sparsity = Annotated[float, typer.Option(min=0, help="Weight of the penalty that prepares for pruning.")]
+Rate = Annotated[
+    float | None,
+    typer.Option(min=0, help="Peak learning rate.", show_default="0.004 from scratch, else 0.001"),
+]
+Sparsity = Annotated[
+    float, typer.Option(min=0, help="Weight of the penalty that prepares for pruning.")
+]
 Panoramas = Annotated[Path | None, typer.Option(help="Folder of .hdr panoramas, for backgrounds.")]
-Photos = Annotated[Path | None, typer.Option(help="Folder of photos with no corn, for backgrounds.")]
+Photos = Annotated[
+    Path | None, typer.Option(help="Folder of photos with no corn, for backgrounds.")
+]
 
 
 class Name(str, Enum):
@@ -72,7 +84,11 @@ class _Run:
         if self.out.resolve() == self.weights.resolve():
             raise UserError(f"{self.out}: holds the starting weights; choose another --out")
         torch.manual_seed(self.seed)
-        network = storage.create(self.name, self.size) if self.size else storage.load(self.name, self.weights)
+        network = (
+            storage.create(self.name, self.size)
+            if self.size
+            else storage.load(self.name, self.weights)
+        )
         batches, objective = make_task(network)
 
         def penalised(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
@@ -89,7 +105,9 @@ class _Run:
                 text = f"step {progress.step}, loss {progress.loss:.3f}"
                 bar.update(task, completed=progress.share_of(plan), description=text)
 
-            train(network, batches, penalised if self.sparsity else objective, plan, checkpoint, show)
+            train(
+                network, batches, penalised if self.sparsity else objective, plan, checkpoint, show
+            )
         _write(network, self.name, self.out)
         # A later run into this folder is a new one, not this one resumed.
         checkpoint.unlink()
@@ -98,8 +116,14 @@ class _Run:
 @app.command()
 def wheat(
     data: Annotated[Path, typer.Argument(help="Folder with images/ and YOLO text labels/.")],
-    out: Out, minutes: Minutes = 10, weights: Weights = SHIPPED_WEIGHTS, size: Size = None,
-    seed: Seed = 0, learning_rate: Rate = None, sparsity: Sparsity = 0, panoramas: Panoramas = None,
+    out: Out,
+    minutes: Minutes = 10,
+    weights: Weights = SHIPPED_WEIGHTS,
+    size: Size = None,
+    seed: Seed = 0,
+    learning_rate: Rate = None,
+    sparsity: Sparsity = 0,
+    panoramas: Panoramas = None,
 ) -> None:
     """Train the ear detector on labelled photos, mixed with rendered side views."""
     task = tasks.wheat_task(read_yolo_folder(data), _textures(None, panoramas))
@@ -108,8 +132,14 @@ def wheat(
 
 @app.command()
 def corn(
-    out: Out, minutes: Minutes = 10, weights: Weights = SHIPPED_WEIGHTS, size: Size = None,
-    seed: Seed = 0, learning_rate: Rate = None, sparsity: Sparsity = 0, photos: Photos = None,
+    out: Out,
+    minutes: Minutes = 10,
+    weights: Weights = SHIPPED_WEIGHTS,
+    size: Size = None,
+    seed: Seed = 0,
+    learning_rate: Rate = None,
+    sparsity: Sparsity = 0,
+    photos: Photos = None,
     panoramas: Panoramas = None,
 ) -> None:
     """Train SlimPose on rendered corn."""
@@ -119,8 +149,14 @@ def corn(
 
 @app.command()
 def stereo(
-    out: Out, minutes: Minutes = 10, weights: Weights = SHIPPED_WEIGHTS, size: Size = None,
-    seed: Seed = 0, learning_rate: Rate = None, photos: Photos = None, panoramas: Panoramas = None,
+    out: Out,
+    minutes: Minutes = 10,
+    weights: Weights = SHIPPED_WEIGHTS,
+    size: Size = None,
+    seed: Seed = 0,
+    learning_rate: Rate = None,
+    photos: Photos = None,
+    panoramas: Panoramas = None,
 ) -> None:
     """Train PSMNet on rendered stereo pairs."""
     task = tasks.stereo_task(_textures(photos, panoramas))
@@ -129,7 +165,9 @@ def stereo(
 
 @app.command()
 def prune(
-    name: Name, out: Out, weights: Weights = SHIPPED_WEIGHTS,
+    name: Name,
+    out: Out,
+    weights: Weights = SHIPPED_WEIGHTS,
     share: Annotated[float, typer.Option(min=0, max=0.9, help="Of the prunable channels.")] = 0.25,
     method: Annotated[str, typer.Option(help=", ".join(pruning.METHODS))] = "slim",
 ) -> None:

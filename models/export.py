@@ -50,7 +50,12 @@ class _Corn(_Deployed):
         """Rows of score, leaf probability, cell x and y, box, then x, y and spread per point."""
         found = self.network(image)
         points = torch.cat([found.points, found.log_spreads.exp()[..., None]], -1).flatten(2)
-        columns = (found.is_leaf.sigmoid()[..., None], found.priors[None, :, :2], found.boxes, points)
+        columns = (
+            found.is_leaf.sigmoid()[..., None],
+            found.priors[None, :, :2],
+            found.boxes,
+            points,
+        )
         return _best_rows(found.objectness.sigmoid(), *columns), found.ridges[0].sigmoid()
 
 
@@ -89,7 +94,9 @@ def export_onnx(network: nn.Module, name: str, folder: Path) -> None:
             blank_inputs(shapes),
             input_names=list(shapes),
             output_names=list(module.outputs),
-            dynamic_shapes=[{0: free} if len(shape) == 1 else {1: free, 2: free} for shape in shapes.values()],
+            dynamic_shapes=[
+                {0: free} if len(shape) == 1 else {1: free, 2: free} for shape in shapes.values()
+            ],
             opset_version=OPSET,
             verbose=False,
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.errors import CalibrationError
 from calibration.rig import StereoRig
-from calibration.zed_conf import ZedCalibration
+from calibration.files import Calibration
 from edge.errors import UserError
 
 
@@ -21,17 +21,25 @@ class Frame:
     up: np.ndarray | None = None  # unit vector against gravity, in the left camera's frame
     captured: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
 
-    def as_stereo(self, calibration: ZedCalibration) -> "Frame":
-        """With its rig, and split in two if both eyes are still side by side."""
+    def eyes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Left and right, split in two if they are still side by side."""
         left, right = self.left, self.right
         if right is None:
             half = left.shape[1] // 2
             left, right = left[:, :half], left[:, half:]
         if left.shape != right.shape:
             raise UserError(f"{self.source}: the left and right eyes differ in size")
+        return left, right
+
+    def as_stereo(self, calibration: Calibration) -> "Frame":
+        left, right = self.eyes()
         try:
             rig = calibration.rig((left.shape[1], left.shape[0]))
         except CalibrationError as error:
-            hint = " (half of the picture: both eyes must be side by side)" if self.right is None else ""
+            hint = (
+                " (half of the picture: both eyes must be side by side)"
+                if self.right is None
+                else ""
+            )
             raise UserError(f"{self.source}: {error}{hint}") from error
         return replace(self, left=left, right=right, rig=rig)

@@ -24,7 +24,9 @@ def _natural_order(path: Path) -> list[str | int]:
 
 def list_pictures(folder: Path) -> list[Path]:
     """The folder's pictures, with 2 before 10."""
-    paths = sorted((p for p in folder.iterdir() if is_picture(p) and p.is_file()), key=_natural_order)
+    paths = sorted(
+        (p for p in folder.iterdir() if is_picture(p) and p.is_file()), key=_natural_order
+    )
     if not paths:
         raise UserError(f"{folder}: holds no pictures")
     return paths

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from calibration.zed_conf import ZedCalibration
+from calibration.files import Calibration
 from edge.capture import video, zed
 from edge.capture.frame import Frame
 from edge.capture.pictures import PICTURE_SUFFIXES, list_pictures, read_picture
@@ -23,8 +23,23 @@ def _right_eye(left: Path) -> Path | None:
         return LEFT_WORD.sub(lambda word: RIGHT_OF[word[0]], name)
 
     in_folder = left.parent.parent / swap(left.parent.name)
-    candidates = (left.with_name(swap(left.name)), in_folder / left.name, in_folder / swap(left.name))
+    candidates = (
+        left.with_name(swap(left.name)),
+        in_folder / left.name,
+        in_folder / swap(left.name),
+    )
     return next((path for path in candidates if path != left and path.is_file()), None)
+
+
+def _photos_at(path: Path) -> list[Path]:
+    return list_pictures(path) if path.is_dir() else [path]
+
+
+def stereo_photos(path: Path) -> dict[Path, Path | None]:
+    """Each left eye's file and the right eye's, or None where one file holds both."""
+    pairs = {left: _right_eye(left) for left in _photos_at(path)}
+    right_eyes = set(pairs.values())
+    return {left: right for left, right in pairs.items() if left not in right_eyes}
 
 
 def _raise(error: Exception) -> None:
@@ -34,7 +49,7 @@ def _raise(error: Exception) -> None:
 @dataclass(frozen=True)
 class Recording:
     path: Path
-    calibration: ZedCalibration | None = None
+    calibration: Calibration | None = None
     fps: float | None = None  # replaces the file's own timing, and makes photos a sequence
 
     def __post_init__(self) -> None:
@@ -44,21 +59,30 @@ class Recording:
     def holds_photos(self) -> bool:
         return self.path.is_dir() or self.path.suffix.lower() in PICTURE_SUFFIXES
 
+    @property
+    def is_svo(self) -> bool:
+        return self.path.suffix.lower() in SVO_SUFFIXES
+
     def frame_count(self) -> int | None:
         if self.holds_photos:
             return len(self._photos())
-        return None if self.path.suffix.lower() in SVO_SUFFIXES else video.count_frames(self.path)
+        return None if self.is_svo else video.count_frames(self.path)
 
     def frames(self, on_error: Callable[[Exception], None] = _raise) -> Iterator[Frame]:
         """`on_error` is told of each unreadable photo, and of damage that ends a video early."""
         if self.holds_photos:
             for index, (left, right) in enumerate(self._photos().items()):
                 try:
-                    yield self._finish(Frame(str(left), read_picture(left), read_picture(right) if right else None), index)
+                    yield self._finish(
+                        Frame(
+                            str(left), read_picture(left), read_picture(right) if right else None
+                        ),
+                        index,
+                    )
                 except EXPECTED_ERRORS as error:
                     on_error(error)
             return
-        read = zed.read_svo if self.path.suffix.lower() in SVO_SUFFIXES else video.read_video
+        read = zed.read_svo if self.is_svo else video.read_video
         try:
             for index, frame in enumerate(read(self.path)):
                 yield self._finish(frame, index)
@@ -66,10 +90,9 @@ class Recording:
             on_error(error)
 
     def _photos(self) -> dict[Path, Path | None]:
-        paths = list_pictures(self.path) if self.path.is_dir() else [self.path]
-        pairs = {path: _right_eye(path) if self.calibration else None for path in paths}
-        right_eyes = set(pairs.values())
-        return {left: right for left, right in pairs.items() if left not in right_eyes}
+        return (
+            stereo_photos(self.path) if self.calibration else dict.fromkeys(_photos_at(self.path))
+        )
 
     def _finish(self, frame: Frame, index: int) -> Frame:
         if self.fps:

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import cv2
 
-from calibration.zed_conf import ZedCalibration
+from calibration.files import Calibration
 from edge.capture.frame import Frame
 from edge.errors import UserError
 
 
-def read_device(device: str, eye_size: tuple[int, int], fps: int, calibration: ZedCalibration | None) -> Iterator[Frame]:
+def read_device(
+    device: str, eye_size: tuple[int, int], fps: int, calibration: Calibration | None
+) -> Iterator[Frame]:
     width, height = eye_size
     capture = cv2.VideoCapture(device, cv2.CAP_V4L2)
     try:

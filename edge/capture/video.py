@@ -47,12 +47,20 @@ def read_video(path: Path) -> Iterator[Frame]:
             for picture in container.decode(stream):
                 stamp = count * period if picture.time is None else picture.time
                 # AVI stores no presentation times, so reordered frames come with jumbled ones.
-                time_s = count * period if container.format.name == "avi" and stream.codec_context.has_b_frames else stamp
+                stamp = (
+                    count * period
+                    if container.format.name == "avi" and stream.codec_context.has_b_frames
+                    else stamp
+                )
+                # Time must rise, and some recorders repeat a stamp.
+                time_s = max(stamp, time_s + period / 10)
                 image = np.rot90(picture.to_ndarray(format="bgr24"), round(picture.rotation / 90))
                 yield Frame(str(path), np.ascontiguousarray(image), time_s=time_s)
                 count += 1
         except av.FFmpegError as error:
             raise UserError(f"{path}: damaged after frame {count}") from error
-        declared_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
+        declared_s = (
+            float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
+        )
         if not count or time_s + period < declared_s - MAX_SHORTFALL_S:
             raise UserError(f"{path}: cut short after frame {count}")

@@ -1,6 +1,7 @@
 """A ZED through Stereolabs' SDK, versions 4 and 5: live, or playing an SVO recording."""
 
 import importlib
+import itertools
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,15 @@ from edge.errors import UserError
 from edge.polylines import unit
 
 # Codes are told apart by name: their order differs between versions, and SDK 4 has none.
-USABLE = {"SUCCESS", "POTENTIAL_CALIBRATION_ISSUE", "CONFIGURATION_FALLBACK", "SENSOR_CONFIGURATION_CHANGED", "SENSORS_DATA_REQUIRED"}
+USABLE = {
+    "SUCCESS",
+    "POTENTIAL_CALIBRATION_ISSUE",
+    "CONFIGURATION_FALLBACK",
+    "SENSOR_CONFIGURATION_CHANGED",
+    "SENSORS_DATA_REQUIRED",
+}
+METERING_FRAMES, METERING_PERIOD = 20, 9000
+GAIN_PER_STOP = 15  # an estimate: the SDK gives gain only as 0 to 100
 GRAVITY_RANGE = (9.0, 10.6)  # m/s²; outside it the camera is being shaken, or has no IMU
 
 
@@ -38,14 +47,21 @@ def _parameters(sl: Any) -> Any:
     return parameters
 
 
-def read_live(resolution: str, fps: int, serial: int | None) -> Iterator[Frame]:
+def reboot(serial: int | None) -> None:
+    """Cycle the camera's power. Serial 0 means the first camera found."""
+    _sdk("zed").Camera.reboot(serial or 0)
+
+
+def read_live(
+    resolution: str, fps: int, serial: int | None, max_exposure_percent: int
+) -> Iterator[Frame]:
     sl = _sdk("zed")
     parameters = _parameters(sl)
     parameters.camera_resolution = getattr(sl.RESOLUTION, resolution)
     parameters.camera_fps = fps
     if serial is not None:
         parameters.set_from_serial_number(serial)
-    return _frames(sl, parameters, "zed", live=True)
+    return _frames(sl, parameters, "zed", max_exposure_percent)
 
 
 def read_svo(path: Path) -> Iterator[Frame]:
@@ -53,7 +69,7 @@ def read_svo(path: Path) -> Iterator[Frame]:
     parameters = _parameters(sl)
     parameters.set_from_svo_file(str(path))
     parameters.svo_real_time_mode = False
-    return _frames(sl, parameters, str(path), live=False)
+    return _frames(sl, parameters, str(path), None)
 
 
 def _rig(camera: Any) -> StereoRig:
@@ -72,7 +88,26 @@ def _up(sl: Any, camera: Any, sensors: Any) -> np.ndarray | None:
     return unit(push) if GRAVITY_RANGE[0] < np.linalg.norm(push) < GRAVITY_RANGE[1] else None
 
 
-def _frames(sl: Any, parameters: Any, source: str, live: bool) -> Iterator[Frame]:
+def _cap_exposure(sl: Any, camera: Any, frame_number: int, max_percent: int) -> None:
+    """Let the camera meter, then trade exposure past the cap for gain, which does not blur."""
+    settings = sl.VIDEO_SETTINGS
+    if frame_number % METERING_PERIOD == 0:
+        camera.set_camera_settings(settings.AEC_AGC, 1)
+    elif frame_number % METERING_PERIOD == METERING_FRAMES:
+        status, exposure = camera.get_camera_settings(settings.EXPOSURE)
+        if status.name == "SUCCESS" and exposure > max_percent:
+            gain = camera.get_camera_settings(settings.GAIN)[1] + GAIN_PER_STOP * np.log2(
+                exposure / max_percent
+            )
+            camera.set_camera_settings(settings.EXPOSURE, max_percent)
+            camera.set_camera_settings(settings.GAIN, min(round(gain), 100))
+
+
+def _frames(
+    sl: Any, parameters: Any, source: str, max_exposure_percent: int | None
+) -> Iterator[Frame]:
+    """`max_exposure_percent` is None for a recording."""
+    live, numbers = max_exposure_percent is not None, itertools.count()
     camera = sl.Camera()
     try:
         if (status := camera.open(parameters).name) not in USABLE:
@@ -90,6 +125,8 @@ def _frames(sl: Any, parameters: Any, source: str, live: bool) -> Iterator[Frame
                 continue
             if status not in USABLE:
                 raise UserError(f"{source}: the ZED SDK reports {status}")
+            if max_exposure_percent is not None:
+                _cap_exposure(sl, camera, next(numbers), max_exposure_percent)
             # The SDK's stamps follow the wall clock, which can jump on a live stand.
             stamp = camera.get_timestamp(sl.TIME_REFERENCE.IMAGE)
             time_s = time.monotonic() if live else stamp.get_nanoseconds() / 1e9

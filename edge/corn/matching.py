@@ -46,21 +46,31 @@ def _costs(view: StereoView, points: np.ndarray, candidates: np.ndarray) -> np.n
     count, (rows, columns) = len(points), _PATCH.shape[:2]
     own = sample(view.left, (points[:, None, None] + _PATCH).reshape(count, -1, 2))
     own = own.reshape(count, rows, columns, 3)
-    middle = np.median(own[:, 1:3, columns // 2 - 1 : columns // 2 + 2].reshape(count, -1, 3), axis=1)
+    middle = np.median(
+        own[:, 1:3, columns // 2 - 1 : columns // 2 + 2].reshape(count, -1, 3), axis=1
+    )
     unlike = np.abs(own - middle[:, None, None].astype(np.float32)).mean(-1)
     nearness = np.exp(-(_PATCH**2).sum(-1) / 50).astype(np.float32)
     weights = (np.exp(-unlike / PATCH_COLOUR_SPREAD) * nearness).reshape(count, -1)
     weights /= weights.sum(1, keepdims=True)
 
     # One strip per point holds the patch at every candidate, from the largest disparity down.
-    xs = np.arange(columns + len(candidates) - 1) + _PATCH[0, 0, 0] + view.search_px - candidates[-1]
+    xs = (
+        np.arange(columns + len(candidates) - 1) + _PATCH[0, 0, 0] + view.search_px - candidates[-1]
+    )
     strip = np.stack(np.meshgrid(xs, _PATCH[:, 0, 1]), -1).astype(np.float32)
-    other = sample(view.right, (points[:, None, None].astype(np.float32) + strip).reshape(count, -1, 2))
+    other = sample(
+        view.right, (points[:, None, None].astype(np.float32) + strip).reshape(count, -1, 2)
+    )
     other, own = other.reshape(count * rows, -1, 3), own.reshape(count * rows, columns, 3)
     costs = np.empty((count, len(candidates)), np.float32)
     for shift in range(len(candidates)):
-        difference = cv2.transform(cv2.absdiff(own, other[:, shift : shift + columns]), np.ones((1, 3)))
-        costs[:, -1 - shift] = np.einsum("pk,pk->p", np.minimum(difference, int(MAX_COLOUR_COST)).reshape(count, -1), weights)
+        difference = cv2.transform(
+            cv2.absdiff(own, other[:, shift : shift + columns]), np.ones((1, 3))
+        )
+        costs[:, -1 - shift] = np.einsum(
+            "pk,pk->p", np.minimum(difference, int(MAX_COLOUR_COST)).reshape(count, -1), weights
+        )
     return costs
 
 
@@ -80,7 +90,13 @@ def _cheapest_paths(costs: np.ndarray) -> np.ndarray:
     return np.stack(path[::-1], 1)
 
 
-def match_along(view: StereoView, lines: np.ndarray, lowest: float, highest: float, starts: np.ndarray | None = None) -> Matches:
+def match_along(
+    view: StereoView,
+    lines: np.ndarray,
+    lowest: float,
+    highest: float,
+    starts: np.ndarray | None = None,
+) -> Matches:
     """Match (organs, points, 2) lines. `starts` is each one's known disparity at its first point."""
     candidates = np.arange(int(lowest) - 1, int(highest) + 3)
     raw = _costs(view, lines.reshape(-1, 2), candidates).reshape(*lines.shape[:2], -1)
@@ -100,7 +116,9 @@ def match_along(view: StereoView, lines: np.ndarray, lowest: float, highest: flo
     return Matches(disparity, error)
 
 
-def fit_curve(values: np.ndarray, errors: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_curve(
+    values: np.ndarray, errors: np.ndarray, prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """A robust Gaussian-process fit around zero with covariance `prior`, and its standard error."""
     variances = errors**2 + 1
     for _ in range(5):

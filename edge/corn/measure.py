@@ -16,7 +16,9 @@ ROOT_CUT = Missing("the root is outside the picture")
 
 
 def _angle_deg(first: np.ndarray, second: np.ndarray) -> float:
-    return float(np.degrees(np.arccos(np.clip(polylines.unit(first) @ polylines.unit(second), -1, 1))))
+    return float(
+        np.degrees(np.arccos(np.clip(polylines.unit(first) @ polylines.unit(second), -1, 1)))
+    )
 
 
 def _is_cut(px: np.ndarray, size: tuple[int, ...]) -> bool:
@@ -24,16 +26,27 @@ def _is_cut(px: np.ndarray, size: tuple[int, ...]) -> bool:
     return bool((px < margin).any() or (px > np.array(size) - 1 - margin).any())
 
 
-def leaf_traits(midrib: np.ndarray, stem: np.ndarray, next_joint: np.ndarray, up: np.ndarray) -> dict[str, Value]:
+def leaf_traits(
+    midrib: np.ndarray, stem: np.ndarray, next_joint: np.ndarray, up: np.ndarray
+) -> dict[str, Value]:
     collar, along, height = midrib[0], polylines.arc_lengths(midrib), polylines.length(stem)
     collar_height = polylines.nearest(stem, collar)[0]
     stretch_end = min(collar_height + STEM_DIRECTION_MM, height)
-    below, above = polylines.points_at(stem, np.array([stretch_end - STEM_DIRECTION_MM, stretch_end]))
+    below, above = polylines.points_at(
+        stem, np.array([stretch_end - STEM_DIRECTION_MM, stretch_end])
+    )
     highest = int((midrib @ up).argmax())
     angle_point = polylines.points_at(midrib, max(along[highest] / 4, MIN_ANGLE_POINT_MM))
     outward = polylines.points_at(midrib, along[-1] / 2) - collar
     away = polylines.unit(np.cross(up, [1, 0, 0]))
-    corners = np.array([collar, angle_point, midrib[highest] if along[highest] > MIN_ANGLE_POINT_MM else angle_point, midrib[-1]])
+    corners = np.array(
+        [
+            collar,
+            angle_point,
+            midrib[highest] if along[highest] > MIN_ANGLE_POINT_MM else angle_point,
+            midrib[-1],
+        ]
+    )
     return {
         "length_mm": along[-1],
         "angle_deg": _angle_deg(above - below, angle_point - collar),
@@ -44,15 +57,21 @@ def leaf_traits(midrib: np.ndarray, stem: np.ndarray, next_joint: np.ndarray, up
     }
 
 
-def measure_leaves(outline: Outline, skeleton: Skeleton, size: tuple[int, ...], up: np.ndarray | None) -> list[dict[str, Value]]:
+def measure_leaves(
+    outline: Outline, skeleton: Skeleton, size: tuple[int, ...], up: np.ndarray | None
+) -> list[dict[str, Value]]:
     stem, leaves = skeleton.stem_mm, []
     for rank, (leaf, midrib) in enumerate(zip(outline.leaves, skeleton.leaves_mm, strict=True)):
         if isinstance(midrib, Missing):
             leaves.append(traits.all_missing(traits.LEAF, midrib))
             continue
         assert not isinstance(stem, Missing)
-        higher = (other[0] for other in skeleton.leaves_mm[rank + 1 :] if not isinstance(other, Missing))
-        values = leaf_traits(midrib, stem, next(higher, stem[-1]), LEVEL_CAMERA_UP if up is None else up)
+        higher = (
+            other[0] for other in skeleton.leaves_mm[rank + 1 :] if not isinstance(other, Missing)
+        )
+        values = leaf_traits(
+            midrib, stem, next(higher, stem[-1]), LEVEL_CAMERA_UP if up is None else up
+        )
         if _is_cut(leaf.px[: len(leaf.px) // 2], size):
             values = traits.all_missing(traits.LEAF, CUT)
         elif _is_cut(leaf.px, size):
@@ -63,7 +82,9 @@ def measure_leaves(outline: Outline, skeleton: Skeleton, size: tuple[int, ...], 
     return leaves
 
 
-def measure_plant(outline: Outline, skeleton: Skeleton, size: tuple[int, ...], up: np.ndarray | None) -> dict[str, Value]:
+def measure_plant(
+    outline: Outline, skeleton: Skeleton, size: tuple[int, ...], up: np.ndarray | None
+) -> dict[str, Value]:
     """`size` is the picture's width and height; `up` is None when gravity is not known."""
     stem, stem_px = skeleton.stem_mm, outline.stem.px
     count = {"leaf_count": CUT if _is_cut(stem_px, size) else len(outline.leaves)}
@@ -80,8 +101,10 @@ def measure_plant(outline: Outline, skeleton: Skeleton, size: tuple[int, ...], u
     values: dict[str, Value] = {
         "height_mm": along[-1],
         "ear_height_mm": ear_height,
-        "ear_ratio": ear_height if isinstance(ear_height, Missing) else ear_height / along[-1],
-        "lean_deg": Missing("gravity is not known") if up is None else _angle_deg(stem[-1] - stem[0], up),
+        "ear_ratio": traits.derive(lambda ear: ear / along[-1], ear_height),
+        "lean_deg": Missing("gravity is not known")
+        if up is None
+        else _angle_deg(stem[-1] - stem[0], up),
         "distance_mm": stem[0, 2],
         "paper_height_mm": polylines.length(np.array([stem[0], *joints, stem[-1]])),
     }

@@ -27,7 +27,9 @@ LINE_POINTS = 48
 SNAP_OFFSETS_PX = np.linspace(-6, 6, 13)
 
 # An organ's twelve points are evenly spaced, so one matrix draws the spline through them.
-_SPLINE = CubicSpline(np.linspace(0, 1, 12), np.eye(12), bc_type="natural")(np.linspace(0, 1, LINE_POINTS))
+_SPLINE = CubicSpline(np.linspace(0, 1, 12), np.eye(12), bc_type="natural")(
+    np.linspace(0, 1, LINE_POINTS)
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Organ:
         def move(px: np.ndarray) -> np.ndarray:
             return (px + 0.5) / scale - 0.5 + origin
 
-        return Organ(move(self.px), self.support, None if self.ear_px is None else move(self.ear_px))
+        return Organ(
+            move(self.px), self.support, None if self.ear_px is None else move(self.ear_px)
+        )
 
 
 def find_organs(votes: np.ndarray, ridges: np.ndarray) -> tuple[list[Organ], list[Organ]]:
@@ -55,7 +59,9 @@ def find_organs(votes: np.ndarray, ridges: np.ndarray) -> tuple[list[Organ], lis
     )
 
 
-def _fuse(points: np.ndarray, spreads: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fuse(
+    points: np.ndarray, spreads: np.ndarray, scores: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     weights = scores[:, None] / spreads**3
     weights /= weights.sum(0)
     return (weights[..., None] * points).sum(0), (weights * spreads).sum(0)
@@ -85,13 +91,17 @@ def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ
         on_line = cdist(cells[members], line).min(1) < ON_ORGAN_PX
         support = scores[members[on_line]].sum() * VOTE_SPACING_PX / (polylines.length(line) + 10)
         if support >= MIN_SUPPORT and not _repeats(line, organs):
-            ear = _ear(predicted[members], scores[members]) if curve is keypoints.STEM_CURVE else None
+            ear = (
+                _ear(predicted[members], scores[members]) if curve is keypoints.STEM_CURVE else None
+            )
             organs.append(Organ(line, float(support), ear))
     return organs
 
 
 def _repeats(line: np.ndarray, organs: list[Organ]) -> bool:
-    return any((cdist(line, other.px).min(1) < ON_ORGAN_PX).mean() > MAX_SHARED_LENGTH for other in organs)
+    return any(
+        (cdist(line, other.px).min(1) < ON_ORGAN_PX).mean() > MAX_SHARED_LENGTH for other in organs
+    )
 
 
 def _ear(predicted: np.ndarray, scores: np.ndarray) -> np.ndarray | None:

@@ -70,13 +70,17 @@ def assemble(stems: list[Organ], leaves: list[Organ]) -> list[Outline]:
 def _look(runner: Runner, image: np.ndarray, corners: np.ndarray, scale: float) -> list[Outline]:
     (left, top), (right, bottom) = corners
     found = runner.run({"image": CORN.as_input(rescale(image[top:bottom, left:right], scale))})
-    stems, leaves = ([organ.moved(scale, corners[0]) for organ in organs] for organs in find_organs(**found))
+    stems, leaves = (
+        [organ.moved(scale, corners[0]) for organ in organs] for organs in find_organs(**found)
+    )
     return assemble(stems, leaves)
 
 
 def _look_closer(runner: Runner, image: np.ndarray, plant: Outline) -> Outline | None:
     margin = MARGIN_SHARE * plant.size_px
-    corners = (plant.corners + np.array([[-margin], [margin]])).clip(0, image.shape[1::-1]).astype(int)
+    corners = (
+        (plant.corners + np.array([[-margin], [margin]])).clip(0, image.shape[1::-1]).astype(int)
+    )
     if (corners[1] - corners[0]).min() < 8:
         return None
     found = _look(runner, image, corners, BEST_PLANT_PX / plant.size_px)
@@ -92,6 +96,10 @@ def find_plants(runner: Runner, image: np.ndarray) -> list[Outline]:
     for glimpse in sorted(rough, key=lambda plant: -len(plant.leaves)):
         well_sized = GOOD_PLANT_PX[0] <= glimpse.size_px * scale <= GOOD_PLANT_PX[1]
         plant = glimpse if well_sized else _look_closer(runner, image, glimpse)
-        if plant and plant.support >= MIN_PLANT_SUPPORT and all(plant.gap_to(other) > SAME_STEM_SHARE for other in plants):
+        if (
+            plant
+            and plant.support >= MIN_PLANT_SUPPORT
+            and all(plant.gap_to(other) > SAME_STEM_SHARE for other in plants)
+        ):
             plants.append(plant)
     return sorted(plants, key=lambda plant: plant.stem.px[0, 0])

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
+from edge import traits
 from edge.capture.frame import Frame
 from edge.corn.measure import measure_leaves, measure_plant
 from edge.corn.outline import Outline, find_plants
 from edge.corn.skeleton import Skeleton, lift
 from edge.inference.networks import CORN, STEREO
 from edge.inference.runner import RunnerSettings, open_runner
+from edge.site import Plot, Site
 from edge.traits import Values
 
 NEAREST_PLANT_MM = 700.0
@@ -21,28 +21,39 @@ class Plant:
     skeleton: Skeleton
     traits: Values
     leaf_traits: tuple[Values, ...]
+    plot: Plot | None
 
 
 class CornPipeline:
-    def __init__(self, settings: RunnerSettings, up: np.ndarray | None = None) -> None:
-        """`up` stands in for gravity in frames that have no IMU reading."""
+    def __init__(self, settings: RunnerSettings, site: Site | None = None) -> None:
         self._pose, self._stereo = open_runner(CORN, settings), open_runner(STEREO, settings)
-        self._up = up
+        self._site = site or Site()
         self.backend = self._pose.backend
 
     def measure(self, frame: Frame) -> list[Plant]:
-        """From left to right."""
+        """From left to right. Where there are plots, only the plants rooted in one."""
         outlines = find_plants(self._pose, frame.left)
         if outlines and frame.rig and frame.right is not None:
             eyes = (frame.left, frame.right)
             skeletons = lift(self._stereo, eyes, frame.rig.rectified, outlines, NEAREST_PLANT_MM)
         else:
             skeletons = [Skeleton.unknown(outline, "no stereo calibration") for outline in outlines]
-        size, up = frame.left.shape[1::-1], self._up if frame.up is None else frame.up
-        return [
-            Plant(outline, skeleton, measure_plant(outline, skeleton, size, up), tuple(measure_leaves(outline, skeleton, size, up)))
-            for outline, skeleton in zip(outlines, skeletons, strict=True)
-        ]
+        size, up = frame.left.shape[1::-1], self._site.mount.up(frame.up)
+        plants = []
+        for outline, skeleton in zip(outlines, skeletons, strict=True):
+            values = measure_plant(outline, skeleton, size, up)
+            plot = self._site.plot_of(outline.stem.px[0], traits.number(values["distance_mm"]))
+            if plot or not self._site.plots:
+                plants.append(
+                    Plant(
+                        outline,
+                        skeleton,
+                        values,
+                        tuple(measure_leaves(outline, skeleton, size, up)),
+                        plot,
+                    )
+                )
+        return plants
 
     def close(self) -> None:
         self._pose.close()

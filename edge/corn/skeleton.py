@@ -43,7 +43,13 @@ def guide_search_px(pair: RectifiedPair, nearest_mm: float) -> int:
     return min(STEREO.padded(pair.depth_times_disparity / nearest_mm * GUIDE_SCALE), MAX_SEARCH_PX)
 
 
-def _view(runner: Runner, eyes: tuple[np.ndarray, np.ndarray], pair: RectifiedPair, window: Window, nearest_mm: float) -> StereoView:
+def _view(
+    runner: Runner,
+    eyes: tuple[np.ndarray, np.ndarray],
+    pair: RectifiedPair,
+    window: Window,
+    nearest_mm: float,
+) -> StereoView:
     search = round(guide_search_px(pair, nearest_mm) / GUIDE_SCALE)
     wider = Window(window.left - search, window.top, window.width + search, window.height)
     left = pair.left.picture(eyes[0], window, PADDING_GREY)
@@ -54,9 +60,17 @@ def _view(runner: Runner, eyes: tuple[np.ndarray, np.ndarray], pair: RectifiedPa
     return StereoView(left, drift.remove_row_offset(right, offset), guide)
 
 
-def lift(runner: Runner, eyes: tuple[np.ndarray, np.ndarray], pair: RectifiedPair, outlines: list[Outline], nearest_mm: float) -> list[Skeleton]:
+def lift(
+    runner: Runner,
+    eyes: tuple[np.ndarray, np.ndarray],
+    pair: RectifiedPair,
+    outlines: list[Outline],
+    nearest_mm: float,
+) -> list[Skeleton]:
     """PSMNet runs once, on the box around all the plants."""
-    lines = [pair.left.points(np.array([organ.px for organ in (o.stem, *o.leaves)])) for o in outlines]
+    lines = [
+        pair.left.points(np.array([organ.px for organ in (o.stem, *o.leaves)])) for o in outlines
+    ]
     points = np.concatenate(lines).reshape(-1, 2).clip(0, eyes[0].shape[1::-1])
     origin = points.min(0).astype(int) - WINDOW_MARGIN_PX
     size = (points.max(0) + WINDOW_MARGIN_PX - origin).astype(int) // 4 * 4
@@ -73,7 +87,9 @@ def _matched_share(matches: Matches, index: int, fitted: np.ndarray) -> float:
     return float((agrees & (matches.error_px[index] < GOOD_MATCH_PX)).mean())
 
 
-def _lift_plant(view: StereoView, pair: RectifiedPair, origin: np.ndarray, outline: Outline, lines: np.ndarray) -> Skeleton:
+def _lift_plant(
+    view: StereoView, pair: RectifiedPair, origin: np.ndarray, outline: Outline, lines: np.ndarray
+) -> Skeleton:
     constant, stem, leaves = pair.depth_times_disparity, lines[0], lines[1:]
 
     def disparities_within(disparity: float, reach_mm: float) -> tuple[float, float]:
@@ -91,8 +107,14 @@ def _lift_plant(view: StereoView, pair: RectifiedPair, origin: np.ndarray, outli
     mm_per_px = constant / level / pair.left.focal_px
     along = polylines.arc_lengths(stem) * mm_per_px
     lean = 0.25 * px_per_mm * (along - along.mean())
-    prior = 4 + np.outer(lean, lean) + _smooth_prior(along, 0.015 * along[-1] * px_per_mm, along[-1] / 3)
-    stem_disparity = level + fit_curve(matches.disparity_px[0] - level, matches.error_px[0], prior)[0]
+    prior = (
+        4
+        + np.outer(lean, lean)
+        + _smooth_prior(along, 0.015 * along[-1] * px_per_mm, along[-1] / 3)
+    )
+    stem_disparity = (
+        level + fit_curve(matches.disparity_px[0] - level, matches.error_px[0], prior)[0]
+    )
     if _matched_share(matches, 0, stem_disparity) < MIN_MATCHED_SHARE:
         return Skeleton.unknown(outline, "the stem does not match between the eyes")
 
@@ -103,7 +125,9 @@ def _lift_plant(view: StereoView, pair: RectifiedPair, origin: np.ndarray, outli
     curves: list[Curve] = []
     for index, (leaf, collar) in enumerate(zip(leaves, collars, strict=True)):
         prior = _leaf_prior(leaf * mm_per_px, sideways) * px_per_mm**2
-        change, error = fit_curve(matches.disparity_px[index] - collar, matches.error_px[index], prior)
+        change, error = fit_curve(
+            matches.disparity_px[index] - collar, matches.error_px[index], prior
+        )
         midrib = pair.triangulate(leaf, collar + change)
         unsure = error.max() / px_per_mm > MAX_DEPTH_ERROR_SHARE * polylines.length(midrib)
         if unsure or _matched_share(matches, index, collar + change) < MIN_MATCHED_SHARE / 2:

@@ -39,12 +39,16 @@ def _hold_to_graph_types(trt: Any, network: Any, config: Any) -> None:
             layer.set_output_type(0, trt.float32)
 
 
-def build_engine(trt: Any, logger: Any, graph: Path, profile: Profile, half: bool, timing_cache: Path) -> bytes:
+def build_engine(
+    trt: Any, logger: Any, graph: Path, profile: Profile, half: bool, timing_cache: Path
+) -> bytes:
     """`trt` is the TensorRT module, whose flags tell its versions apart."""
     flags = trt.NetworkDefinitionCreationFlag
     strongly_typed = hasattr(flags, "STRONGLY_TYPED")
     builder = trt.Builder(logger)
-    network = builder.create_network(1 << int(flags.STRONGLY_TYPED if strongly_typed else flags.EXPLICIT_BATCH))
+    network = builder.create_network(
+        1 << int(flags.STRONGLY_TYPED if strongly_typed else flags.EXPLICIT_BATCH)
+    )
     model = onnx.load(graph)
     parser = trt.OnnxParser(network, logger)
     if not parser.parse((to_half_precision(model) if half else model).SerializeToString()):
@@ -60,7 +64,9 @@ def build_engine(trt: Any, logger: Any, graph: Path, profile: Profile, half: boo
         shapes.set_shape(name, profile.smallest[name], usual, profile.largest[name])
     config.add_optimization_profile(shapes)
 
-    timings = config.create_timing_cache(timing_cache.read_bytes() if timing_cache.exists() else b"")
+    timings = config.create_timing_cache(
+        timing_cache.read_bytes() if timing_cache.exists() else b""
+    )
     if timings is None or not config.set_timing_cache(timings, False):
         # It is damaged, or comes from another GPU or TensorRT.
         timings = config.create_timing_cache(b"")

@@ -22,7 +22,9 @@ def engine_path(graph: Path, folder: Path) -> Path:
     return folder / f"{graph.stem}-{_digest(graph.read_bytes())[:12]}.engine"
 
 
-def write(graph: Path, folder: Path, engine: bytes, platform: Platform, facts: dict[str, Any]) -> Path:
+def write(
+    graph: Path, folder: Path, engine: bytes, platform: Platform, facts: dict[str, Any]
+) -> Path:
     path = engine_path(graph, folder)
     hashes = {"onnx_sha256": _digest(graph.read_bytes()), "engine_sha256": _digest(engine)}
     sidecar = {"platform": asdict(platform), **hashes, **facts}

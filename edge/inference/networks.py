@@ -37,7 +37,11 @@ class Network:
         if self is not STEREO:
             return {"image": (1, height, width, 3)}
         search = min(self.padded(search_px), MAX_SEARCH_PX)
-        return {"left": (1, height, width, 3), "right": (1, height, width + search, 3), "planes": (search // PLANE_PX,)}
+        return {
+            "left": (1, height, width, 3),
+            "right": (1, height, width + search, 3),
+            "planes": (search // PLANE_PX,),
+        }
 
     def weights_folder(self, chosen: Path | None) -> Path:
         if chosen is None:
@@ -45,7 +49,9 @@ class Network:
         if (chosen / f"{self.name}.onnx").is_file():
             return chosen
         # Training a crop's network leaves the stereo network as it was shipped.
-        if self is STEREO and (chosen / f"{CORN.name}.onnx").is_file():
+        if self is STEREO and any(
+            (chosen / f"{crop.name}.onnx").is_file() for crop in (CORN, WHEAT)
+        ):
             return SHIPPED_WEIGHTS
         raise UserError(f"{chosen}: holds no {self.name}.onnx")
 

@@ -18,7 +18,12 @@ class OnnxRunner:
         options.enable_mem_pattern = False
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        except (failures.InvalidProtobuf, failures.InvalidGraph, failures.InvalidArgument, failures.Fail) as error:
+        except (
+            failures.InvalidProtobuf,
+            failures.InvalidGraph,
+            failures.InvalidArgument,
+            failures.Fail,
+        ) as error:
             raise InferenceError(f"{graph}: not a usable ONNX graph") from error
         self._outputs = [output.name for output in self._session.get_outputs()]
 

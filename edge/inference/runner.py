@@ -3,29 +3,22 @@
 import importlib.util
 import logging
 from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
+from edge.choices import DEFAULT_ENGINES, Backend
 from edge.errors import UserError
 from edge.inference.networks import Network
 
 log = logging.getLogger(__name__)
 
 Arrays = dict[str, np.ndarray]
-DEFAULT_ENGINES = Path("~/.cache/cropstand/engines")
 
 
 class InferenceError(UserError):
     """A network could not be loaded, built or run."""
-
-
-class Backend(str, Enum):
-    auto = "auto"
-    tensorrt = "tensorrt"
-    onnxruntime = "onnxruntime"
 
 
 class Runner(Protocol):

@@ -26,7 +26,8 @@ def match(runner: Runner, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     search = right.shape[1] - width
     disparity = np.empty((height, width), np.float32)
     for rows, columns in product(
-        spans(height, STEREO.max_height, TILE_OVERLAP_PX), spans(width, STEREO.max_width, TILE_OVERLAP_PX)
+        spans(height, STEREO.max_height, TILE_OVERLAP_PX),
+        spans(width, STEREO.max_width, TILE_OVERLAP_PX),
     ):
         own = left[rows.start : rows.stop, columns.start : columns.stop]
         other = right[rows.start : rows.stop, columns.start : columns.stop + search]
@@ -38,9 +39,15 @@ def match(runner: Runner, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return disparity
 
 
-def disparity_map(runner: Runner, left: np.ndarray, right: np.ndarray, max_disparity_px: float) -> np.ndarray:
-    """Disparity in pixels of a rectified pair of equal size."""
-    scale = min(1.0, MAX_SEARCH_PX / max_disparity_px)
+def disparity_map(
+    runner: Runner, left: np.ndarray, right: np.ndarray, max_disparity_px: float, scale: float = 1.0
+) -> np.ndarray:
+    """Disparity in pixels of a rectified pair of equal size, matched at no more than `scale`."""
+    scale = min(scale, MAX_SEARCH_PX / max_disparity_px)
     search = min(STEREO.padded(max_disparity_px * scale), MAX_SEARCH_PX)
-    widened = cv2.copyMakeBorder(rescale(right, scale), 0, 0, search, 0, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3)
-    return cv2.resize(match(runner, rescale(left, scale), widened), left.shape[1::-1]) / np.float32(scale)
+    widened = cv2.copyMakeBorder(
+        rescale(right, scale), 0, 0, search, 0, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3
+    )
+    return cv2.resize(match(runner, rescale(left, scale), widened), left.shape[1::-1]) / np.float32(
+        scale
+    )

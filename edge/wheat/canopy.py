@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge.images import rescale
-from edge.traits import Missing, Value
+from edge.traits import Missing, Value, quantile
 from edge.wheat.spectra import Resonance, along_main_axis, find_resonances
 
 FLOW_PX = 192  # along the shorter side
@@ -20,13 +20,17 @@ class CanopyFlow:
         self._previous: np.ndarray | None = None
 
     def step(self, image: np.ndarray) -> np.ndarray:
-        """(patches, 2): how far each patch has moved since the last picture."""
+        """(rows, columns, 2): how far each patch has moved since the last picture."""
         small = cv2.cvtColor(rescale(image, FLOW_PX / min(image.shape[:2])), cv2.COLOR_BGR2GRAY)
-        previous = self._previous if self._previous is not None and self._previous.shape == small.shape else small
+        previous = (
+            self._previous
+            if self._previous is not None and self._previous.shape == small.shape
+            else small
+        )
         self._previous = small
         flow = self._flow.calc(previous, small, None)  # type: ignore[call-overload]
         patches = (small.shape[1] // PATCH_PX, small.shape[0] // PATCH_PX)
-        return cv2.resize(flow, patches, interpolation=cv2.INTER_AREA).reshape(-1, 2)
+        return cv2.resize(flow, patches, interpolation=cv2.INTER_AREA)
 
 
 def canopy_frequency(times_s: np.ndarray, steps: np.ndarray) -> Value:
@@ -36,6 +40,6 @@ def canopy_frequency(times_s: np.ndarray, steps: np.ndarray) -> Value:
     fits = find_resonances(times_s, along_main_axis(paths)[0], followed_s, least)
     found = [fit.frequency_hz for fit in fits if isinstance(fit, Resonance)]
     if len(found) < MIN_SWAYING_SHARE * len(fits):
-        reasons = [fit for fit in fits if isinstance(fit, Missing)]
-        return max(reasons, key=reasons.count)
-    return float(np.median(found))
+        found = []
+    reasons = [fit for fit in fits if isinstance(fit, Missing)]
+    return quantile([*found, *reasons], 0.5, Missing("the plot is too small"))

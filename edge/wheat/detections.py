@@ -1,10 +1,10 @@
 """The ears found in one picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-MIN_EAR_SCORE = 0.4  # where missed and false ears balance on the training photos
+MIN_EAR_SCORE = 0.32  # where missed and false ears balance on the training photos
 
 
 @dataclass(frozen=True)
@@ -13,12 +13,28 @@ class Detections:
     sides_px: np.ndarray  # (ears, 2): width, height
     scores: np.ndarray
     looks: np.ndarray  # (ears, features) of appearance; no features when there is no picture
+    points_mm: np.ndarray  # (ears, 3) in the left camera's frame; NaN where depth is not known
 
     @staticmethod
     def from_boxes(boxes: np.ndarray, scores: np.ndarray) -> "Detections":
         """`boxes` is (ears, 4): left, top, width, height."""
         centres = boxes[:, :2] + boxes[:, 2:] / 2
-        return Detections(centres, boxes[:, 2:], scores, np.zeros((len(scores), 0), np.float32))
+        looks, points = (
+            np.zeros((len(scores), 0), np.float32),
+            np.full((len(scores), 3), np.nan, np.float32),
+        )
+        return Detections(centres, boxes[:, 2:], scores, looks, points)
+
+    @staticmethod
+    def concatenate(parts: list["Detections"]) -> "Detections":
+        columns = zip(
+            *(vars(part).values() for part in [p for p in parts if len(p)] or parts[:1]),
+            strict=True,
+        )
+        return Detections(*map(np.concatenate, columns))
+
+    def scaled(self, factor: float) -> "Detections":
+        return replace(self, centres_px=self.centres_px * factor, sides_px=self.sides_px * factor)
 
     @property
     def boxes(self) -> np.ndarray:
@@ -32,4 +48,4 @@ class Detections:
         return len(self.scores)
 
     def __getitem__(self, chosen: np.ndarray) -> "Detections":
-        return Detections(self.centres_px[chosen], self.sides_px[chosen], self.scores[chosen], self.looks[chosen])
+        return Detections(*(column[chosen] for column in vars(self).values()))

@@ -1,18 +1,17 @@
 """Finds ears in a picture of any size, at the scale where the network sees them best."""
 
-from dataclasses import replace
 from itertools import product
 
 import cv2
 import numpy as np
 
-from edge.images import rescale, sample
+from edge.images import rescale
 from edge.inference.networks import WHEAT
 from edge.inference.runner import Runner
 from edge.tiles import spans
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
 
-MAX_OVERLAP = 0.5
+MAX_OVERLAP = 0.55
 TILE_OVERLAP_PX = 160  # more than the largest ear, so that each lies whole in the tile that owns it
 USUAL_SHORT_SIDE_PX = 512
 BEST_EAR_PX, GOOD_EAR_PX = 38, (27, 54)
@@ -20,7 +19,6 @@ PROBE_PX = 640
 SURE_EARS, SURE_SCORE = 6, 0.62
 MAX_ENLARGEMENT = 2.0
 MAX_WORKING_PIXELS = 50_000_000
-_LOOK_GRID = np.stack(np.meshgrid(*[np.linspace(-0.3, 0.3, 4)] * 2), -1).reshape(-1, 2)
 
 
 def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
@@ -31,11 +29,13 @@ def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
     return Detections.from_boxes(boxes[kept], rows[kept, 0])
 
 
-def _detect_scaled(runner: Runner, image: np.ndarray, min_score: float) -> Detections:
+def detect(runner: Runner, image: np.ndarray, min_score: float) -> Detections:
+    """The ears in a picture that is already at its working scale, best first."""
     height, width = image.shape[:2]
     parts = []
     for rows, columns in product(
-        spans(height, WHEAT.max_height, TILE_OVERLAP_PX), spans(width, WHEAT.max_width, TILE_OVERLAP_PX)
+        spans(height, WHEAT.max_height, TILE_OVERLAP_PX),
+        spans(width, WHEAT.max_width, TILE_OVERLAP_PX),
     ):
         tile = image[rows.start : rows.stop, columns.start : columns.stop]
         found = runner.run({"image": WHEAT.as_input(tile)})["ears"]
@@ -51,18 +51,6 @@ def _detect_scaled(runner: Runner, image: np.ndarray, min_score: float) -> Detec
     return merge_rows(np.concatenate(parts), min_score)
 
 
-def detect(runner: Runner, image: np.ndarray, scale: float, min_score: float) -> Detections:
-    scaled = rescale(image, scale)
-    ears = _detect_scaled(runner, scaled, min_score)
-    if len(ears):
-        spots = ears.centres_px[:, None] + ears.sides_px[:, None] * _LOOK_GRID
-        shades = sample(cv2.pyrDown(cv2.extractChannel(scaled, 1)), spots / 2).astype(np.float32)
-        # Normalised, since clouds change an ear's brightness but not its pattern.
-        shades -= shades.mean(1, keepdims=True)
-        ears = replace(ears, looks=shades / (np.linalg.norm(shades, axis=1, keepdims=True) + 10))
-    return replace(ears, centres_px=ears.centres_px / scale, sides_px=ears.sides_px / scale)
-
-
 def usual_scale(height: int, width: int) -> float:
     return min(USUAL_SHORT_SIDE_PX / min(height, width), 1.0)
 
@@ -71,7 +59,7 @@ def _probe(runner: Runner, image: np.ndarray, scale: float) -> tuple[float, floa
     """How sure the network is of its best ears in the middle of the picture, and their size."""
     top, left = (np.maximum(np.array(image.shape[:2]) - PROBE_PX / scale, 0) / 2).astype(int)
     middle = image[top : image.shape[0] - top, left : image.shape[1] - left]
-    ears = _detect_scaled(runner, rescale(middle, scale), MIN_EAR_SCORE)
+    ears = detect(runner, rescale(middle, scale), MIN_EAR_SCORE)
     if not len(ears):
         return 0.0, BEST_EAR_PX
     return float(ears.scores[:SURE_EARS].sum() / SURE_EARS), float(np.median(ears.sizes_px))
@@ -83,7 +71,11 @@ def working_scale(runner: Runner, image: np.ndarray) -> float:
     scale = usual_scale(height, width)
     sureness, ear_px = _probe(runner, image, scale)
     if sureness < SURE_SCORE:
-        others = [s for s in scale * np.array([0.35, 0.6, 2, 4]) if s <= largest and s * min(height, width) > 64]
+        others = [
+            s
+            for s in scale * np.array([0.35, 0.6, 2, 4])
+            if s <= largest and s * min(height, width) > 64
+        ]
         for other in others:
             # Any scale finds something in clutter, so another must be clearly better.
             if (probed := _probe(runner, image, other))[0] > max(sureness + 0.1, MIN_EAR_SCORE):

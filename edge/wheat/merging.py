@@ -18,16 +18,26 @@ def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
     if np.isin(short.frames, long.frames, assume_unique=True).mean() > MAX_SHARED:
         return np.inf
     # A short track catches only part of a swing, so its mean says less about its root.
-    spread = sway_px2 * (0.15 + 1 / (1 + len(short.frames) / 25)) + (0.12 * long.size_px) ** 2 * np.eye(2)
+    spread = sway_px2 * (0.15 + 1 / (1 + len(short.frames) / 25)) + (
+        0.12 * long.size_px
+    ) ** 2 * np.eye(2)
     apart = short.centre_px - long.centre_px
     sides = np.log(short.sides_px / long.sides_px)
     looks = short.seen.looks.mean(0) - long.seen.looks.mean(0)
     side_variance = SIDE_SPREAD**2 * (1 + 2 / len(short.frames))
-    return float(np.sqrt(apart @ np.linalg.solve(spread, apart) + sides @ sides / side_variance + looks @ looks / LOOK_SPREAD))
+    return float(
+        np.sqrt(
+            apart @ np.linalg.solve(spread, apart)
+            + sides @ sides / side_variance
+            + looks @ looks / LOOK_SPREAD
+        )
+    )
 
 
 def merge(tracks: list[Track], frame_count: int) -> list[Track]:
-    tracks = sorted((t for t in tracks if len(t.frames) >= MIN_FRAGMENT), key=lambda t: -len(t.frames))
+    tracks = sorted(
+        (t for t in tracks if len(t.frames) >= MIN_FRAGMENT), key=lambda t: -len(t.frames)
+    )
     if not tracks:
         return []
     steady = [t for t in tracks if 2 * len(t.frames) > len(tracks[0].frames)]
@@ -37,7 +47,10 @@ def merge(tracks: list[Track], frame_count: int) -> list[Track]:
     ears: dict[int, Track] = {}
     for index, around in enumerate(KDTree(centres).query_ball_point(centres, reach)):
         track = tracks[index]
-        misfit, host = min(((_misfit(ears[i], track, sway_px2), i) for i in around if i in ears), default=(np.inf, index))
+        misfit, host = min(
+            ((_misfit(ears[i], track, sway_px2), i) for i in around if i in ears),
+            default=(np.inf, index),
+        )
         if misfit < MAX_MISFIT:
             ears[host] = ears[host].joined(track)
         else:

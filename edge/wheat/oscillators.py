@@ -26,19 +26,27 @@ class Oscillators:
         # Running means of squared speed and squared acceleration, whose ratio gives a frequency.
         self._energy = np.zeros((0, 2))
 
-    def add(self, positions: np.ndarray, like: np.ndarray, wind_px2: float, jitter_px2: np.ndarray) -> None:
+    def add(
+        self, positions: np.ndarray, like: np.ndarray, wind_px2: float, jitter_px2: np.ndarray
+    ) -> None:
         """New ears start out swaying as `like`, a state relative to its rest position."""
         state = np.tile(like, (len(positions), 1, 1))
         state[:, [POSITION, REST]] += (positions - like[POSITION])[:, None]
         sway = 3 * wind_px2
-        covariance = np.tile(np.diag([0, sway * (2 * np.pi * USUAL_HZ) ** 2, wind_px2, sway]), (len(positions), 1, 1))
+        covariance = np.tile(
+            np.diag([0, sway * (2 * np.pi * USUAL_HZ) ** 2, wind_px2, sway]), (len(positions), 1, 1)
+        )
         covariance[:, [[POSITION], [REST]], [POSITION, REST]] += jitter_px2[:, None, None]
         self.state = np.concatenate([self.state, state])
         self.covariance = np.concatenate([self.covariance, covariance])
         self._energy = np.concatenate([self._energy, np.zeros((len(positions), 2))])
 
     def keep(self, kept: np.ndarray) -> None:
-        self.state, self.covariance, self._energy = self.state[kept], self.covariance[kept], self._energy[kept]
+        self.state, self.covariance, self._energy = (
+            self.state[kept],
+            self.covariance[kept],
+            self._energy[kept],
+        )
 
     def _squared_rates(self) -> np.ndarray:
         usual = (2 * np.pi * USUAL_HZ) ** 2

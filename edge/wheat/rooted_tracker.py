@@ -1,12 +1,15 @@
 """The default tracker. Ears do not travel or leave: each sways around a root, and comes back."""
 
+import cv2
 import numpy as np
 
+from edge.images import sample
 from edge.wheat.assignment import best_pairs, nearby_pairs
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
+from edge.wheat.merging import merge
 from edge.wheat.oscillators import POSITION, REST, Oscillators
+from edge.wheat.tracks import NO_EAR
 
-NO_EAR = 0
 CANDIDATES = 8
 JITTER_SHARE = 0.03  # of an ear's size
 MIN_SIDE_SPREAD, FIRST_SIDE_SPREAD = 0.02, 0.07  # of the logarithm of a box's side
@@ -22,7 +25,17 @@ NEIGHBOUR_SHARE = 0.7
 WIND_LEARNING_RATE = 0.12
 SHAKE_SHARE = 0.05
 
-_EAR = np.dtype([("id", int), ("hits", int), ("seen_s", float), ("log_sides", float, 2), ("side_variance", float), ("presence", float)])
+_LOOK_GRID = np.stack(np.meshgrid(*[np.linspace(-0.3, 0.3, 4)] * 2), -1).reshape(-1, 2)
+_EAR = np.dtype(
+    [
+        ("id", int),
+        ("hits", int),
+        ("seen_s", float),
+        ("log_sides", float, 2),
+        ("side_variance", float),
+        ("presence", float),
+    ]
+)
 
 
 class RootedTracker:
@@ -34,6 +47,18 @@ class RootedTracker:
         self._next_id = 1
         self._wind_px2 = 0.0  # variance of the deflection that the wind holds
         self._spread = np.eye(2)  # how the misses divide between directions
+
+    @staticmethod
+    def describe(image: np.ndarray, found: Detections) -> np.ndarray:
+        """Each ear's pattern of light and shade, which clouds do not change."""
+        if not len(found):
+            return found.looks
+        spots = found.centres_px[:, None] + found.sides_px[:, None] * _LOOK_GRID
+        shades = sample(cv2.pyrDown(cv2.extractChannel(image, 1)), spots / 2).astype(np.float32)
+        shades -= shades.mean(1, keepdims=True)
+        return shades / (np.linalg.norm(shades, axis=1, keepdims=True) + 10)
+
+    merge = staticmethod(merge)
 
     def update(self, time_s: float, found: Detections) -> np.ndarray:
         """The id of the ear that each detection shows, or NO_EAR. Time must rise."""
@@ -76,7 +101,9 @@ class RootedTracker:
             + 2 * np.log(np.minimum(found.scores[detections] / MIN_EAR_SCORE, 1))
         )
         if self._looks.shape[1]:
-            gains -= LOOK_WEIGHT * (((found.looks[detections] - self._looks[ears]) ** 2).sum(1) - 0.3)
+            gains -= LOOK_WEIGHT * (
+                ((found.looks[detections] - self._looks[ears]) ** 2).sum(1) - 0.3
+            )
 
         def match(misses: np.ndarray) -> np.ndarray:
             x, y = misses.T
@@ -99,7 +126,9 @@ class RootedTracker:
         surprises = (misses**2).sum(1) / expected
         self._adapt_wind(misses / np.sqrt(expected)[:, None], surprises, jitter)
         change = motion.correct(ears, misses, jitter * np.maximum(surprises / 12, 1))
-        steady = (own["hits"][ears] >= ESTABLISHED_HITS) & (own["seen_s"][ears] > time_s - 1.5 * elapsed_s)
+        steady = (own["hits"][ears] >= ESTABLISHED_HITS) & (
+            own["seen_s"][ears] > time_s - 1.5 * elapsed_s
+        )
         motion.learn_frequencies(ears[steady], elapsed_s)
 
         hidden = np.ones(len(own), bool)
@@ -122,9 +151,17 @@ class RootedTracker:
         own["side_variance"][ears] += np.minimum(rate, 0.05) * (squared - variance)
         self._looks[ears] += rate[:, None] * (seen.looks - self._looks[ears])
 
-    def _adapt_wind(self, scaled_misses: np.ndarray, surprises: np.ndarray, jitter: np.ndarray) -> None:
+    def _adapt_wind(
+        self, scaled_misses: np.ndarray, surprises: np.ndarray, jitter: np.ndarray
+    ) -> None:
         excess = np.minimum(surprises, 9).mean() / 2
-        self._wind_px2 = float(np.clip(self._wind_px2 * (excess + 0.05) ** WIND_LEARNING_RATE, jitter.mean(), 3000 * jitter.mean()))
+        self._wind_px2 = float(
+            np.clip(
+                self._wind_px2 * (excess + 0.05) ** WIND_LEARNING_RATE,
+                jitter.mean(),
+                3000 * jitter.mean(),
+            )
+        )
         spread = scaled_misses.T @ scaled_misses + 0.1 * np.eye(2)
         self._spread += 0.03 * (2 * spread / np.trace(spread) - self._spread)
 
@@ -151,7 +188,9 @@ class RootedTracker:
             usual, self._looks = np.zeros((4, 2)), found.looks.copy()
             self._wind_px2 = float(np.median(found.sizes_px) / 4) ** 2
         self._ears = np.concatenate([self._ears, new])
-        self._motion.add(found.centres_px, usual, self._wind_px2, (JITTER_SHARE * found.sizes_px) ** 2)
+        self._motion.add(
+            found.centres_px, usual, self._wind_px2, (JITTER_SHARE * found.sizes_px) ** 2
+        )
         return new["id"]
 
 

@@ -41,7 +41,9 @@ def power_spectra(positions: np.ndarray, step_s: float) -> tuple[np.ndarray, np.
     taper = np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2
     frequencies = np.fft.rfftfreq(count, step_s)[1:]
     power = np.abs(np.fft.rfft((steps - steps.mean(1, keepdims=True)) * taper)[:, 1:]) ** 2
-    return frequencies, power * 2 / (count * taper @ taper) / (2 * np.sin(np.pi * frequencies * step_s)) ** 2
+    return frequencies, power * 2 / (count * taper @ taper) / (
+        2 * np.sin(np.pi * frequencies * step_s)
+    ) ** 2
 
 
 def along_main_axis(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,10 +56,14 @@ def along_main_axis(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def resample_evenly(times_s: np.ndarray, records: np.ndarray) -> tuple[np.ndarray, float]:
     step_s = float(np.median(np.diff(times_s)))
     even = np.linspace(times_s[0], times_s[-1], round(np.ptp(times_s) / step_s) + 1)
-    return np.array([np.interp(even, times_s, record) for record in records]), float(even[1] - even[0])
+    return np.array([np.interp(even, times_s, record) for record in records]), float(
+        even[1] - even[0]
+    )
 
 
-def find_resonances(times_s: np.ndarray, records: np.ndarray, followed_s: np.ndarray, least_sway: np.ndarray) -> list[Resonance | Missing]:
+def find_resonances(
+    times_s: np.ndarray, records: np.ndarray, followed_s: np.ndarray, least_sway: np.ndarray
+) -> list[Resonance | Missing]:
     """`records` is (records, frames) positions. Sway under `least_sway`, as an RMS, counts as still."""
     if not len(records) or np.ptp(times_s) < MIN_RECORD_S:
         return [TOO_SHORT] * len(records)
@@ -65,7 +71,9 @@ def find_resonances(times_s: np.ndarray, records: np.ndarray, followed_s: np.nda
     in_band = (frequencies >= BAND_HZ[0]) & (frequencies <= min(BAND_HZ[1], 0.7 * frequencies[-1]))
     if frequencies[-1] < 2.5:
         return [Missing("too few frames a second")] * len(records)
-    noise = np.median(power[:, frequencies > 0.7 * frequencies[-1]], axis=1, keepdims=True) / np.log(2)
+    noise = np.median(
+        power[:, frequencies > 0.7 * frequencies[-1]], axis=1, keepdims=True
+    ) / np.log(2)
     frequencies, power = frequencies[in_band], power[:, in_band] - noise
     sways = power.sum(1) > np.maximum(least_sway**2, noise[:, 0] * len(frequencies))
 
@@ -80,8 +88,14 @@ def find_resonances(times_s: np.ndarray, records: np.ndarray, followed_s: np.nda
 def _judge(fit: Resonance, followed_s: float, highest_hz: float) -> Resonance | Missing:
     if followed_s < max(MIN_RECORD_S, MIN_CYCLES / fit.frequency_hz):
         return TOO_SHORT
-    in_range = 1.1 * FREQUENCIES_HZ[0] < fit.frequency_hz < 0.9 * min(FREQUENCIES_HZ[-1], highest_hz)
-    if not in_range or fit.damping_ratio > MAX_DAMPING or fit.error_hz > MAX_ERROR_SHARE * fit.frequency_hz:
+    in_range = (
+        1.1 * FREQUENCIES_HZ[0] < fit.frequency_hz < 0.9 * min(FREQUENCIES_HZ[-1], highest_hz)
+    )
+    if (
+        not in_range
+        or fit.damping_ratio > MAX_DAMPING
+        or fit.error_hz > MAX_ERROR_SHARE * fit.frequency_hz
+    ):
         return Missing("its motion shows no clear resonance")
     return fit
 
@@ -89,22 +103,31 @@ def _judge(fit: Resonance, followed_s: float, highest_hz: float) -> Resonance | 
 def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[Resonance]:
     # Each record is read only as far up as it stands clear of its noise.
     remaining = np.cumsum(power[:, ::-1], axis=1)[:, ::-1] / np.arange(len(frequencies), 0, -1)
-    used = (np.minimum.accumulate(remaining, axis=1) > 1.5 * noise) | (np.arange(len(frequencies)) < 8)
+    used = (np.minimum.accumulate(remaining, axis=1) > 1.5 * noise) | (
+        np.arange(len(frequencies)) < 8
+    )
     weights, power = used.astype(float), np.maximum(power, 0.1 * noise) * used
     counts = weights.sum(1, keepdims=True)
 
     natural, damping = (grid.ravel() for grid in np.meshgrid(FREQUENCIES_HZ, DAMPING_RATIOS))
     ratio = frequencies[:, None] / natural
     stiffness = (1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2  # the inverse of the response
-    fixed = 0.5 * (np.log(damping / USUAL_DAMPING) / DAMPING_LOG_SPREAD) ** 2 - BIN_WEIGHT * weights @ np.log(stiffness)
+    fixed = 0.5 * (
+        np.log(damping / USUAL_DAMPING) / DAMPING_LOG_SPREAD
+    ) ** 2 - BIN_WEIGHT * weights @ np.log(stiffness)
 
     def misfits(wind: np.ndarray) -> np.ndarray:
         scale = (power / wind) @ stiffness
         return fixed + BIN_WEIGHT * (counts * np.log(scale) + weights @ np.log(wind)[:, None])
 
-    misfit = min((misfits(frequencies**-slope) for slope in WIND_SLOPES), key=lambda m: m.min(1).sum())
+    misfit = min(
+        (misfits(frequencies**-slope) for slope in WIND_SLOPES), key=lambda m: m.min(1).sum()
+    )
     belief = np.exp(misfit.min(1, keepdims=True) - misfit)
     belief /= belief.sum(1, keepdims=True)
     mean = belief @ natural
     error = np.sqrt(np.maximum(belief @ natural**2 - mean**2, 0))
-    return [Resonance(*map(float, fit)) for fit in zip(mean, error, np.exp(belief @ np.log(damping)), strict=True)]
+    return [
+        Resonance(*map(float, fit))
+        for fit in zip(mean, error, np.exp(belief @ np.log(damping)), strict=True)
+    ]

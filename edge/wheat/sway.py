@@ -1,4 +1,4 @@
-"""A window of tracked frames in, each ear's sway and the canopy's out."""
+"""How each ear sways in the picture."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from edge import polylines
 from edge.traits import Missing, Value, Values
-from edge.wheat.canopy import FLOW_PX, canopy_frequency
+from edge.wheat.canopy import FLOW_PX
 from edge.wheat.oscillators import USUAL_HZ
 from edge.wheat.spectra import STILL, Resonance, along_main_axis, find_resonances
 from edge.wheat.tracks import Track
@@ -22,13 +22,7 @@ TRAVEL_EARS, TRAVEL_PICTURES, TRAVEL_SHARE = 3.0, 0.15, 0.4
 class Ear:
     trajectory: Trajectory
     traits: Values
-
-
-@dataclass(frozen=True)
-class Sway:
-    times_s: np.ndarray
-    ears: list[Ear]
-    traits: Values
+    points_mm: np.ndarray | None = None  # (frames, 3), when the camera is a calibrated pair
 
 
 def _travels(steps: np.ndarray, far: float) -> bool:
@@ -39,12 +33,18 @@ def _travels(steps: np.ndarray, far: float) -> bool:
 
 def camera_travels(tracks: list[Track], frame_count: int, flow: np.ndarray | None) -> bool:
     if flow is not None:
-        return _travels(np.median(flow, axis=1), TRAVEL_PICTURES * FLOW_PX)
+        return _travels(
+            np.median(flow.reshape(len(flow), -1, 2), axis=1), TRAVEL_PICTURES * FLOW_PX
+        )
     totals, counts = np.zeros((frame_count, 2)), np.zeros((frame_count, 1))
     for track in tracks:
-        totals[track.frames[1:]] += np.diff(track.seen.centres_px, axis=0) / np.diff(track.frames)[:, None]
+        totals[track.frames[1:]] += (
+            np.diff(track.seen.centres_px, axis=0) / np.diff(track.frames)[:, None]
+        )
         counts[track.frames[1:]] += 1
-    return bool(tracks) and _travels(totals / counts.clip(1), TRAVEL_EARS * float(np.median([t.size_px for t in tracks])))
+    return bool(tracks) and _travels(
+        totals / counts.clip(1), TRAVEL_EARS * float(np.median([t.size_px for t in tracks]))
+    )
 
 
 def _resonances(trajectories: list[Trajectory], times_s: np.ndarray) -> list[Resonance | Missing]:
@@ -78,9 +78,15 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
         "speed_px_s": path / (max(len(steps), 1) * step_s),
         "swing_s": _swing_s(times_s[known], offsets, amplitude / 2) if moves else STILL,
     }
-    resonance = (fit,) * 3 if isinstance(fit, Missing) else (fit.frequency_hz, fit.error_hz, fit.damping_ratio)
+    resonance = (
+        (fit,) * 3
+        if isinstance(fit, Missing)
+        else (fit.frequency_hz, fit.error_hz, fit.damping_ratio)
+    )
     return {
-        **dict(zip(("frequency_hz", "frequency_error_hz", "damping_ratio"), resonance, strict=True)),
+        **dict(
+            zip(("frequency_hz", "frequency_error_hz", "damping_ratio"), resonance, strict=True)
+        ),
         **(dict.fromkeys(motion, fit) if fit is TRAVELLING else motion),
         "x_px": track.centre_px[0],
         "y_px": track.centre_px[1],
@@ -88,38 +94,17 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
     }
 
 
-def _canopy_traits(ears: list[Ear], times_s: np.ndarray, canopy_hz: Value) -> Values:
-    def quantile(name: str, share: float) -> Value:
-        values = [ear.traits[name] for ear in ears]
-        if numbers := [value for value in values if not isinstance(value, Missing)]:
-            return float(np.quantile(numbers, share))
-        return max(set(values), key=values.count, default=Missing("no ears were followed"))
-
-    return {
-        "ears": len(ears),
-        "ears_with_frequency": sum(not isinstance(ear.traits["frequency_hz"], Missing) for ear in ears),
-        "median_frequency_hz": quantile("frequency_hz", 0.5),
-        "frequency_p10_hz": quantile("frequency_hz", 0.1),
-        "frequency_p90_hz": quantile("frequency_hz", 0.9),
-        "median_damping_ratio": quantile("damping_ratio", 0.5),
-        "median_amplitude_px": quantile("amplitude_px", 0.5),
-        "canopy_frequency_hz": canopy_hz,
-        "duration_s": float(np.ptp(times_s)),
-        "frames": len(times_s),
-    }
-
-
-def measure_sway(tracks: list[Track], times_s: np.ndarray, flow: np.ndarray | None, travelling: bool) -> Sway:
-    """`flow` is (frames, patches, 2), or None when there are detections but no pictures."""
+def measure_ears(tracks: list[Track], times_s: np.ndarray, travelling: bool) -> list[Ear]:
+    """Each ear's sway in the picture."""
     tracks = sorted(tracks, key=lambda track: track.ear)
     trajectories = smooth(tracks, times_s, np.full(len(tracks), USUAL_HZ))
     fits: list[Resonance | Missing] = [TRAVELLING] * len(tracks)
-    canopy_hz: Value = TRAVELLING
     if not travelling:
         # Gaps are bridged better once each ear's own frequency is roughly known.
-        rough = [fit.frequency_hz if isinstance(fit, Resonance) else USUAL_HZ for fit in _resonances(trajectories, times_s)]
+        rough = [
+            fit.frequency_hz if isinstance(fit, Resonance) else USUAL_HZ
+            for fit in _resonances(trajectories, times_s)
+        ]
         trajectories = smooth(tracks, times_s, np.array(rough))
         fits = _resonances(trajectories, times_s)
-        canopy_hz = Missing("there are no pictures") if flow is None else canopy_frequency(times_s, flow)
-    ears = [Ear(t, _ear_traits(t, times_s, fit)) for t, fit in zip(trajectories, fits, strict=True)]
-    return Sway(times_s, ears, _canopy_traits(ears, times_s, canopy_hz))
+    return [Ear(t, _ear_traits(t, times_s, fit)) for t, fit in zip(trajectories, fits, strict=True)]

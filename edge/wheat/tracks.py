@@ -7,6 +7,8 @@ import numpy as np
 
 from edge.wheat.detections import Detections
 
+NO_EAR = 0  # the id of a detection that belongs to no track
+
 
 @dataclass(frozen=True, eq=False)
 class Track:
@@ -31,19 +33,19 @@ class Track:
     def joined(self, other: "Track") -> "Track":
         """With the other's sightings in the frames that this lacks, under the older id."""
         frames, first = np.unique(np.concatenate([self.frames, other.frames]), return_index=True)
-        return Track(min(self.ear, other.ear), frames, concatenate([self.seen, other.seen])[first])
-
-
-def concatenate(parts: list[Detections]) -> Detections:
-    filled = [part for part in parts if len(part)] or parts[:1]
-    columns = zip(*((p.centres_px, p.sides_px, p.scores, p.looks) for p in filled), strict=True)
-    return Detections(*map(np.concatenate, columns))
+        return Track(
+            min(self.ear, other.ear), frames, Detections.concatenate([self.seen, other.seen])[first]
+        )
 
 
 def group(ids: list[np.ndarray], found: list[Detections]) -> list[Track]:
-    """Tracks from each frame's ids and detections. Id 0 marks detections of no ear."""
+    """Tracks from each frame's ids and detections."""
     frames = np.repeat(np.arange(len(ids)), [len(own) for own in ids])
-    ears, seen = np.concatenate(ids), concatenate(found)
+    ears, seen = np.concatenate(ids), Detections.concatenate(found)
     order = np.argsort(ears, kind="stable")
     runs = np.split(order, np.flatnonzero(np.diff(ears[order])) + 1)
-    return [Track(int(ears[run[0]]), frames[run], seen[run]) for run in runs if len(run) and ears[run[0]]]
+    return [
+        Track(int(ears[run[0]]), frames[run], seen[run])
+        for run in runs
+        if len(run) and ears[run[0]] != NO_EAR
+    ]

@@ -41,7 +41,9 @@ def _stencil(times_s: np.ndarray, frequency_hz: float) -> np.ndarray:
 
 
 def _wind_of(stencil: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return sum(weights[:, None] * offsets[k : k + len(weights)] for k, weights in enumerate(stencil))  # type: ignore[return-value]
+    return sum(
+        weights[:, None] * offsets[k : k + len(weights)] for k, weights in enumerate(stencil)
+    )  # type: ignore[return-value]
 
 
 def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray, stiffness: float) -> np.ndarray:
@@ -51,7 +53,10 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray, stiffness: float) 
     for first in range(3):
         targets[first : first + count] += stiffness * stencil[first, :, None] * wind
         for second in range(first, 3):
-            bands[second - first, first : first + count] += stiffness * stencil[first] * stencil[second]
+            bands[second - first, first : first + count] += (
+                stiffness * stencil[first] * stencil[second]
+            )
+    bands[0] += 1e-9  # keeps a track of very few sightings solvable
     bands[0, track.frames] += 1
     targets[track.frames] += track.seen.centres_px - track.centre_px
     return solveh_banded(bands, targets, lower=True, check_finite=False)
@@ -66,26 +71,45 @@ def jitter_px2(track: Track) -> float:
 def _is_known(track: Track, times_s: np.ndarray) -> np.ndarray:
     seen_s = times_s[track.frames]
     following = np.searchsorted(seen_s, times_s).clip(1, len(seen_s) - 1)
-    return np.minimum(np.abs(seen_s[following] - times_s), np.abs(seen_s[following - 1] - times_s)) <= LONGEST_BRIDGE_S
+    return (
+        np.minimum(np.abs(seen_s[following] - times_s), np.abs(seen_s[following - 1] - times_s))
+        <= LONGEST_BRIDGE_S
+    )
 
 
-def smooth(tracks: list[Track], times_s: np.ndarray, frequencies_hz: np.ndarray) -> list[Trajectory]:
+def smooth(
+    tracks: list[Track], times_s: np.ndarray, frequencies_hz: np.ndarray
+) -> list[Trajectory]:
     if not tracks:
         return []
     stencils = [_stencil(times_s, frequency) for frequency in frequencies_hz]
-    stiffness = [STIFFNESS * jitter_px2(t) / (0.4 * t.seen.centres_px.var(0).mean() + 0.01) for t in tracks]
+    stiffness = [
+        STIFFNESS * jitter_px2(t) / (0.4 * t.seen.centres_px.var(0).mean() + 0.01) for t in tracks
+    ]
     calm = np.zeros((len(times_s) - 2, 2))
-    offsets = [_fit(*own, calm, stiff) for *own, stiff in zip(tracks, stencils, stiffness, strict=True)]
+    offsets = [
+        _fit(*own, calm, stiff) for *own, stiff in zip(tracks, stencils, stiffness, strict=True)
+    ]
 
     if len(tracks) > NEIGHBOURS:
         seen = np.zeros((len(tracks), len(times_s), 1), np.float32)
         for own, track in zip(seen, tracks, strict=True):
             own[track.frames] = 1
         seen = seen[:, 1:-1]
-        winds = np.array([_wind_of(*own) for own in zip(stencils, offsets, strict=True)], np.float32) * seen
+        winds = (
+            np.array([_wind_of(*own) for own in zip(stencils, offsets, strict=True)], np.float32)
+            * seen
+        )
         centres = np.array([track.centre_px for track in tracks])
         blur = GUST_SMOOTHING_S / np.median(np.diff(times_s))
         for index, around in enumerate(KDTree(centres).query(centres, NEIGHBOURS + 1)[1][:, 1:]):
-            wind = gaussian_filter1d(winds[around].sum(0) / (seen[around].sum(0) + 0.5), blur, axis=0)
-            offsets[index] = _fit(tracks[index], stencils[index], SHARED_WIND * wind, stiffness[index])
-    return [Trajectory(t, t.centre_px + own, _is_known(t, times_s)) for t, own in zip(tracks, offsets, strict=True)]
+            wind = gaussian_filter1d(
+                winds[around].sum(0) / (seen[around].sum(0) + 0.5), blur, axis=0
+            )
+            offsets[index] = _fit(
+                tracks[index], stencils[index], SHARED_WIND * wind, stiffness[index]
+            )
+    return [
+        Trajectory(t, t.centre_px + own, _is_known(t, times_s))
+        for t, own in zip(tracks, offsets, strict=True)
+    ]

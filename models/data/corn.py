@@ -67,7 +67,11 @@ def plant_layer(seed: int) -> tuple[np.ndarray, Organs]:
     """One plant, at about the size at which the pipeline shows plants to the network."""
     rng = np.random.default_rng([3, seed])
     mature = rng.random() < 0.6
-    plant = grow_corn(rng, mature, rng.normal(0, 0.4) if rng.random() < (0.5 if mature else 0.75) else rng.uniform(0, 7))
+    plant = grow_corn(
+        rng,
+        mature,
+        rng.normal(0, 0.4) if rng.random() < (0.5 if mature else 0.75) else rng.uniform(0, 7),
+    )
     extent = np.ptp(plant.mesh.quads.reshape(-1, 3), axis=0).max()
     parts = [plant.mesh]
     if rng.random() < (0.06 if mature else 0.45):
@@ -96,15 +100,23 @@ def corn_scene(
     horizon = int(max(ground - rng.uniform(10, 120), 0))
     if horizon < height - 4 and rng.random() < 0.7:
         texture, squash = textures.pick(rng, GROUND_ODDS), rng.uniform(0.35, 0.8)
-        picture[horizon:] = patch(texture, rng, (width, height - horizon), rng.uniform(0.7, 1.6), squash)
+        picture[horizon:] = patch(
+            texture, rng, (width, height - horizon), rng.uniform(0.7, 1.6), squash
+        )
     picture = recolour(picture, rng, 0.9)
 
     found = [NO_ORGANS]
     spacing = zoom * rng.uniform(70, 190)
     middle = width * rng.uniform(0.25, 0.75)
-    for place, (layer, organs) in zip(rng.permutation(count), chosen, strict=True):
-        root = np.array([middle + (place - (count - 1) / 2) * spacing, ground]) + rng.normal(0, 12, 2)
+    for order, (place, (layer, organs)) in enumerate(
+        zip(rng.permutation(count), chosen, strict=True)
+    ):
+        root = np.array([middle + (place - (count - 1) / 2) * spacing, ground]) + rng.normal(
+            0, 12, 2
+        )
         scale, turn = zoom * rng.uniform(0.9, 1.1), rng.normal(0, 0.04)
+        if order == 0 and count > 1 and rng.random() < 0.3:  # it stands in the row behind
+            scale, root = 0.75 * scale, np.array([rng.uniform(0, width), ground - 35 * zoom])
         matrix = placement(organs.lines[0, 0], root, scale, turn, rng.random() < 0.5)
         tint = np.diag([*np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, 3)), 1])
         layer = cv2.transform(layer, tint)

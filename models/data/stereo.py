@@ -53,10 +53,14 @@ def _shape(rng: Generator, textures: Textures) -> np.ndarray:
         outline = half * (1 + radii * np.c_[np.cos(turn), np.sin(turn)])
         cv2.fillPoly(mask, [outline.astype(np.int32)], (255,), cv2.LINE_AA)
     surface = _surface(rng, textures, (width, height))
-    return cv2.multiply(surface, cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR)[..., [0] * 4], scale=1 / 255)
+    return cv2.multiply(
+        surface, cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR)[..., [0] * 4], scale=1 / 255
+    )
 
 
-def _plane(rng: Generator, through: np.ndarray, disparity: float, floor: bool = False) -> np.ndarray:
+def _plane(
+    rng: Generator, through: np.ndarray, disparity: float, floor: bool = False
+) -> np.ndarray:
     """Coefficients of disparity = a x + b y + c, kept within range over the whole crop."""
     slopes = rng.normal(0, np.exp(rng.uniform(-5, -2.3)), 2)
     if floor:
@@ -91,7 +95,12 @@ def stereo_scene(rng: Generator, textures: Textures) -> StereoScene:
     far = rng.uniform(1, 42)
     wall = _surface(rng, textures, (width + 3 * SEARCH_PX, height + 40))
     wall_plane = _plane(rng, middle, far, floor=rng.random() < 0.25)
-    _add(scene, wall, placement(np.array(wall.shape[1::-1]) / 2, middle, 1.1, rng.normal(0, 0.03)), wall_plane)
+    _add(
+        scene,
+        wall,
+        placement(np.array(wall.shape[1::-1]) / 2, middle, 1.1, rng.normal(0, 0.03)),
+        wall_plane,
+    )
 
     near = rng.uniform(far + 4, MAX_DISPARITY_PX)
     plant_share = rng.choice([0.05, 0.7], p=[0.65, 0.35])
@@ -122,10 +131,16 @@ class StereoBatches:
             left, right = np.hsplit(pair, [CROP_SIZE[0]])
             # No rig is perfectly rectified, and no two sensors agree.
             row_error = np.array([[1, 0, 0], [0, 1, rng.normal(0, 0.3)]])
-            right = cv2.warpAffine(right, row_error, right.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+            right = cv2.warpAffine(
+                right, row_error, right.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+            )
             if rng.random() < 0.15:  # the edge of the right picture, padded as the pipeline pads it
                 right[:, : rng.integers(SEARCH_PX + 1)] = 114
             lefts.append(degrade(left, rng, 0.2))
             rights.append(degrade(recolour(right, rng, rng.uniform(0, 0.25)), rng, 0.2))
             disparities.append(scene.disparity.clip(0, MAX_DISPARITY_PX))
-        return {"left": np.stack(lefts), "right": np.stack(rights), "disparity": np.stack(disparities)}
+        return {
+            "left": np.stack(lefts),
+            "right": np.stack(rights),
+            "disparity": np.stack(disparities),
+        }

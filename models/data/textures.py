@@ -23,7 +23,9 @@ def _backdrop(kind: str, seed: int) -> np.ndarray:
 
 def read_panoramas(folder: Path) -> list[np.ndarray]:
     """Each .hdr file in the folder, at three exposures."""
-    radiances = [np.asarray(cv2.imread(str(p), cv2.IMREAD_UNCHANGED)) for p in sorted(folder.glob("*.hdr"))]
+    radiances = [
+        np.asarray(cv2.imread(str(p), cv2.IMREAD_UNCHANGED)) for p in sorted(folder.glob("*.hdr"))
+    ]
     return [
         backdrops.as_bytes(255 * (radiance / np.median(radiance) * exposure) ** (1 / 2.2))
         for radiance in radiances

@@ -46,7 +46,9 @@ def organ_loss(found: OrganPredictions, true: dict[str, Tensor]) -> Tensor:
     per_row = (
         BOX_WEIGHT * mpdiou_loss(found.boxes[on_organ], true["boxes"], (width, height))
         + CLASS_WEIGHT
-        * binary_cross_entropy_with_logits(found.is_leaf[on_organ], is_leaf.float(), reduction="none")
+        * binary_cross_entropy_with_logits(
+            found.is_leaf[on_organ], is_leaf.float(), reduction="none"
+        )
         + POINT_WEIGHT
         * _point_loss(found.points[on_organ], found.log_spreads[on_organ], true["points"], is_leaf)
     )

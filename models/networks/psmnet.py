@@ -80,7 +80,9 @@ class BasicBlock(nn.Module):
             ConvBlock(outputs, outputs, 3, "none", dilation=dilation),
         )
         reshapes = stride > 1 or inputs != outputs
-        self.skip = ConvBlock(inputs, outputs, 1, "none", stride=stride) if reshapes else nn.Identity()
+        self.skip = (
+            ConvBlock(inputs, outputs, 1, "none", stride=stride) if reshapes else nn.Identity()
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         return self.body(features) + self.skip(features)
@@ -102,7 +104,9 @@ class Features(nn.Module):
                 inputs = width
             self.stages.append(stage)
         self.pool_cells = size.pool_cells
-        self.pools = nn.ModuleList(ConvBlock(inputs, size.pool_width, 1, "relu") for _ in self.pool_cells)
+        self.pools = nn.ModuleList(
+            ConvBlock(inputs, size.pool_width, 1, "relu") for _ in self.pool_cells
+        )
         fused = size.stage_widths[1] + inputs + size.pool_width * len(self.pools)
         self.fuse = nn.Sequential(
             ConvBlock(fused, size.fusion_width, 3, "relu"),
@@ -121,7 +125,9 @@ class Features(nn.Module):
 
 
 def _conv3d(inputs: int, outputs: int, stride: int = 1, activate: bool = True) -> nn.Sequential:
-    layers = nn.Sequential(nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm3d(outputs))
+    layers = nn.Sequential(
+        nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm3d(outputs)
+    )
     return layers.append(nn.ReLU(inplace=True)) if activate else layers
 
 
@@ -137,7 +143,9 @@ class Hourglass(nn.Module):
         super().__init__()
         wide = 2 * width
         self.halve = nn.Sequential(_conv3d(width, wide, 2), _conv3d(wide, wide, activate=False))
-        self.waist = nn.Sequential(_conv3d(wide, wide, 2), _conv3d(wide, wide), _deconv3d(wide, wide))
+        self.waist = nn.Sequential(
+            _conv3d(wide, wide, 2), _conv3d(wide, wide), _deconv3d(wide, wide)
+        )
         self.restore = _deconv3d(wide, width)
 
     def forward(
@@ -155,7 +163,9 @@ class Upsampler(nn.Module):
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.mix = nn.Sequential(ConvBlock(inputs, width, 3, "relu"), OutputConv(width, 9 * STRIDE**2))
+        self.mix = nn.Sequential(
+            ConvBlock(inputs, width, 3, "relu"), OutputConv(width, 9 * STRIDE**2)
+        )
 
     def forward(self, disparity: Tensor, guide: Tensor) -> Tensor:
         padded = pad(disparity, (1, 1, 1, 1), mode="replicate")
@@ -177,7 +187,8 @@ class PsmNet(nn.Module):
             *(_conv3d(width, width) for _ in extra),
         )
         self.residuals = nn.ModuleList(
-            nn.Sequential(_conv3d(width, width), _conv3d(width, width, activate=False)) for _ in extra
+            nn.Sequential(_conv3d(width, width), _conv3d(width, width, activate=False))
+            for _ in extra
         )
         self.hourglasses = nn.ModuleList(Hourglass(width) for _ in range(size.hourglasses))
         self.heads = nn.ModuleList(
@@ -188,7 +199,9 @@ class PsmNet(nn.Module):
             for _ in self.hourglasses
         )
         guide_width = size.stage_widths[1]
-        self.upsampler = Upsampler(guide_width, size.upsampler_width) if size.upsampler_width else None
+        self.upsampler = (
+            Upsampler(guide_width, size.upsampler_width) if size.upsampler_width else None
+        )
 
     def forward(self, left: Tensor, right: Tensor, planes: Tensor) -> StereoPredictions:
         """The pictures are (batch, height, width, BGR) bytes, with sides in multiples of 32.
@@ -213,7 +226,9 @@ class PsmNet(nn.Module):
         coarse = _expected_plane(logits[-1]) * STRIDE
         if self.upsampler:
             return StereoPredictions(self.upsampler(coarse, guide)[:, 0], logits)
-        return StereoPredictions(interpolate(coarse, scale_factor=STRIDE, mode="bilinear")[:, 0], logits)
+        return StereoPredictions(
+            interpolate(coarse, scale_factor=STRIDE, mode="bilinear")[:, 0], logits
+        )
 
     def _cost_volume(self, left: Tensor, right: Tensor, planes: Tensor) -> Tensor:
         """(batch, channels, planes, height, width). A gather, since converters freeze slice writes."""
@@ -225,7 +240,9 @@ class PsmNet(nn.Module):
         shifted = shifted.reshape(planes.shape[0], width, batch, height, channels)
         own = left.permute(3, 0, 2, 1).contiguous()
         if groups := self.size.correlation_groups:
-            group_means = torch.eye(groups, device=left.device).repeat(self.size.feature_width // groups, 1)
+            group_means = torch.eye(groups, device=left.device).repeat(
+                self.size.feature_width // groups, 1
+            )
             volume = (shifted * own) @ (group_means / group_means.sum(0))
         else:
             volume = torch.cat([own.expand_as(shifted), shifted], -1)

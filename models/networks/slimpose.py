@@ -193,8 +193,12 @@ class SlimPose(nn.Module):
             Gsin(necks[s] + size.stage_widths[s + 1], necks[s], branches[s], act) for s in finer
         )
         coarser = range(1, len(size.anchors))
-        self.downsamplers = nn.ModuleList(GSConv(necks[s - 1], necks[s], 3, act, 2) for s in coarser)
-        self.bottom_up = nn.ModuleList(Gsin(2 * necks[s], necks[s], branches[s], act) for s in coarser)
+        self.downsamplers = nn.ModuleList(
+            GSConv(necks[s - 1], necks[s], 3, act, 2) for s in coarser
+        )
+        self.bottom_up = nn.ModuleList(
+            Gsin(2 * necks[s], necks[s], branches[s], act) for s in coarser
+        )
         self.heads = nn.ModuleList(
             Head(necks[s], size.head_widths[s], size.keypoint_layers, len(anchors), act)
             for s, anchors in enumerate(size.anchors)
@@ -219,7 +223,9 @@ class SlimPose(nn.Module):
         for s in reversed(range(len(self.top_down))):
             coarse = upsample(self.reducers[s](scales[s + 1]))
             scales[s] = self.top_down[s](torch.cat([coarse, scales[s]], 1))
-        for s, (downsample, merge) in enumerate(zip(self.downsamplers, self.bottom_up, strict=True)):
+        for s, (downsample, merge) in enumerate(
+            zip(self.downsamplers, self.bottom_up, strict=True)
+        ):
             scales[s + 1] = merge(torch.cat([downsample(scales[s]), scales[s + 1]], 1))
         ridges = self.ridges(torch.cat([finest, upsample(self.ridge_context(scales[0]))], 1))
 
@@ -243,6 +249,11 @@ def _decode(boxes: Tensor, points: Tensor, ridges: Tensor, priors: Tensor) -> Or
     # Quadratic, so that near points are fine-grained and the far end of a stem is in reach.
     offsets = points[..., :2] * (1 + 1.5 * points[..., :2].abs()) * strides[:, None]
     return OrganPredictions(
-        corners, boxes[..., 4], boxes[..., 5], cells[:, None] + offsets, points[..., 2] + 2.5,
-        ridges, priors,
+        corners,
+        boxes[..., 4],
+        boxes[..., 5],
+        cells[:, None] + offsets,
+        points[..., 2] + 2.5,
+        ridges,
+        priors,
     )

@@ -77,7 +77,9 @@ def weedy_soil(rng: Generator, size: Size) -> np.ndarray:
 def curtain(rng: Generator, size: Size) -> np.ndarray:
     blue = np.array([rng.uniform(150, 230), rng.uniform(60, 130), rng.uniform(10, 70)])
     colour = blue if rng.random() < 0.6 else rng.uniform(10, 220) * rng.uniform(0.6, 1.15, 3)
-    folds = cv2.resize(clouds(rng, (int(rng.integers(12, 90)), 3), 1), size, None, 0, 0, cv2.INTER_CUBIC)
+    folds = cv2.resize(
+        clouds(rng, (int(rng.integers(12, 90)), 3), 1), size, None, 0, 0, cv2.INTER_CUBIC
+    )
     return as_bytes((1 + rng.uniform(0.02, 0.2) * folds[..., None]) * colour)
 
 

@@ -84,7 +84,9 @@ def grow_corn(rng: Generator, mature: bool, azimuth_rad: float) -> CornPlant:
         opening = 1.0 if mature else float(np.clip((1.06 - level) * 2.6, 0.15, 1))
         # The collar lies on the sheath, which wraps the stem and flares at its upper end.
         flare = radius * (1.1 - 0.5 * level) * rng.uniform(1, 1.9) * opening
-        collar = points_at(stem, share * height) + flare * np.array([np.cos(azimuth), 0, np.sin(azimuth)])
+        collar = points_at(stem, share * height) + flare * np.array(
+            [np.cos(azimuth), 0, np.sin(azimuth)]
+        )
         midribs.append(_midrib(rng, collar, size, azimuth, level, opening, habit))
         parts.append(_blade(rng, midribs[-1], azimuth, level, habit))
         sheath = np.linspace(points_at(stem, share * height - 4 * flare), collar, 3)
@@ -100,8 +102,13 @@ def grow_corn(rng: Generator, mature: bool, azimuth_rad: float) -> CornPlant:
 
 
 def _midrib(
-    rng: Generator, collar: np.ndarray, size: float, azimuth: float, level: float,
-    opening: float, habit: _Habit,
+    rng: Generator,
+    collar: np.ndarray,
+    size: float,
+    azimuth: float,
+    level: float,
+    opening: float,
+    habit: _Habit,
 ) -> np.ndarray:
     along = np.linspace(0, 1, BLADE_STEPS)
     start = habit.angle_rad * np.exp(rng.normal(0, 0.22)) * (1.25 - 0.5 * level) * opening
@@ -175,7 +182,10 @@ def _stalk(
     hidden[-3:] = False
     scraps = []
     for _ in range(int(6 * habit.tatter * rng.random())):  # loose husks and torn sheaths
-        tilts, azimuths = rng.uniform(0, 1) + np.linspace(0, rng.uniform(0, 2), 4), np.full(4, rng.uniform(0, 7))
+        tilts, azimuths = (
+            rng.uniform(0, 1) + np.linspace(0, rng.uniform(0, 2), 4),
+            np.full(4, rng.uniform(0, 7)),
+        )
         axis = sweep(stem[rng.integers(10, len(stem) - 8)], rng.uniform(40, 130), tilts, azimuths)
         scraps.append(tube(axis, rng.uniform(2, 14, 5), habit.green * rng.uniform(0.6, 1.4), 3))
     return join([stalk.keep(np.repeat(~hidden, 6)), *scraps])
@@ -194,7 +204,12 @@ def _tassel(rng: Generator, stem: np.ndarray, last_leaf_share: float, habit: _Ha
         axes.append(sweep(start, size, tilts, np.full(10, rng.uniform(0, 7))))
     thickness = rng.uniform(1.5, 8)
     tassel = join(
-        tube(axis, thickness * rng.uniform(0.3, 1.5, 11), colour * rng.uniform(0.7, 1.3, (10, 1, 1)), 3)
+        tube(
+            axis,
+            thickness * rng.uniform(0.3, 1.5, 11),
+            colour * rng.uniform(0.7, 1.3, (10, 1, 1)),
+            3,
+        )
         for axis in axes
     )
     return tassel.keep(np.repeat(rng.random(10 * len(axes)) > 0.3 * habit.tatter, 3))

@@ -96,7 +96,10 @@ def paste(picture: np.ndarray, layer: np.ndarray, matrix: np.ndarray) -> None:
 
 
 def placement(
-    anchor: np.ndarray, target: np.ndarray, scale: float = 1.0, turn_rad: float = 0.0,
+    anchor: np.ndarray,
+    target: np.ndarray,
+    scale: float = 1.0,
+    turn_rad: float = 0.0,
     mirrored: bool = False,
 ) -> np.ndarray:
     """The 2x3 matrix that takes `anchor` to `target`, scaling and turning around it."""

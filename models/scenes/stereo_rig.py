@@ -44,8 +44,13 @@ def _plane(texture: np.ndarray, corners_mm: np.ndarray, camera: Camera, size: Si
 
 
 def photograph(
-    rng: Generator, plants: list[CornPlant], wall: np.ndarray, size: Size = (1920, 1080),
-    focal_px: float = 1068.0, distance_mm: float = 3000.0, spacing_mm: float = 900.0,
+    rng: Generator,
+    plants: list[CornPlant],
+    wall: np.ndarray,
+    size: Size = (1920, 1080),
+    focal_px: float = 1068.0,
+    distance_mm: float = 3000.0,
+    spacing_mm: float = 900.0,
 ) -> CornScene:
     """A row of plants on weedy soil, before a wall that shows the given picture."""
     places = (np.arange(len(plants)) - (len(plants) - 1) / 2) * spacing_mm
@@ -54,11 +59,21 @@ def photograph(
         for plant, x in zip(plants, places, strict=True)
     ]
     far = distance_mm + WALL_BEHIND_MM
-    side, top, foot = 0.55 * far * size[0] / focal_px, -0.52 * far * size[1] / focal_px, CAMERA_HEIGHT_MM
-    wall_corners = np.array([[-side, top, far], [side, top, far], [side, foot, far], [-side, foot, far]])
+    side, top, foot = (
+        0.55 * far * size[0] / focal_px,
+        -0.52 * far * size[1] / focal_px,
+        CAMERA_HEIGHT_MM,
+    )
+    wall_corners = np.array(
+        [[-side, top, far], [side, top, far], [side, foot, far], [-side, foot, far]]
+    )
     near = foot * focal_px / size[1]
-    ground_corners = np.array([[-side, foot, far], [side, foot, far], [side, foot, near], [-side, foot, near]])
-    ground = weedy_soil(rng, (int(2 * side / GROUND_MM_PER_TEXEL), int((far - near) / GROUND_MM_PER_TEXEL)))
+    ground_corners = np.array(
+        [[-side, foot, far], [side, foot, far], [side, foot, near], [-side, foot, near]]
+    )
+    ground = weedy_soil(
+        rng, (int(2 * side / GROUND_MM_PER_TEXEL), int((far - near) / GROUND_MM_PER_TEXEL))
+    )
     mesh = light(join(plant.mesh for plant in placed), rng) if placed else None
 
     left = Camera(focal_px, (size[0] / 2, size[1] / 2), np.zeros(3))
@@ -70,6 +85,10 @@ def photograph(
         if mesh:
             blend(picture, draw(mesh, camera, size))
         noise = 2 * rng.standard_normal(picture.shape, np.float32)
-        eyes.append(as_bytes(cv2.GaussianBlur(picture, (0, 0), 0.6) * np.float32(rng.uniform(0.97, 1.03)) + noise))
+        eyes.append(
+            as_bytes(
+                cv2.GaussianBlur(picture, (0, 0), 0.6) * np.float32(rng.uniform(0.97, 1.03)) + noise
+            )
+        )
     rig = StereoRig.ideal(size, Lens.of(focal_px, focal_px, *left.centre_px), BASELINE_MM)
     return CornScene(eyes[0], eyes[1], rig, placed)

@@ -16,13 +16,20 @@ def _gusts(rng: Generator, shape: tuple[int, ...], step_s: float) -> np.ndarray:
 
 
 def sway(
-    rng: Generator, rests_px: np.ndarray, frequencies_hz: np.ndarray, amplitude_px: float,
-    frames: int, fps: float = 30.0, heading_rad: float = 0.0,
+    rng: Generator,
+    rests_px: np.ndarray,
+    frequencies_hz: np.ndarray,
+    amplitude_px: float,
+    frames: int,
+    fps: float = 30.0,
+    heading_rad: float = 0.0,
 ) -> np.ndarray:
     """(frames, stalks, 2) offsets. Gusts travel downwind, and each stalk has eddies of its own."""
     step_s, lead = 1 / fps / SUBSTEPS, int(6 * fps * SUBSTEPS)
     count = frames * SUBSTEPS + lead
-    downwind = np.array([[np.cos(heading_rad), np.sin(heading_rad)], [-np.sin(heading_rad), np.cos(heading_rad)]])
+    downwind = np.array(
+        [[np.cos(heading_rad), np.sin(heading_rad)], [-np.sin(heading_rad), np.cos(heading_rad)]]
+    )
     delays = rests_px @ downwind[0] / GUST_SPEED_PX_S / step_s
     delays = (delays.max() - delays).astype(int)
     shared = _gusts(rng, (2, count + delays.max()), step_s)

@@ -84,8 +84,20 @@ def draw_culm(rng: Generator, variety: Variety) -> Culm:
             tone = 1 + side * sunny_side + rng.normal(0, 0.08)
             awn = _heading(angles[rank] + side * splay * 0.6 + rng.normal(0, 0.13))
             awn_end = centre + awn * size * variety.awn_share * rng.uniform(0.6, 1.1)
-            cv2.polylines(layer, [_points(np.array([centre, awn_end]))], False, ink(tone, 0.3), 1, cv2.LINE_AA, 3)
-            shades = ((1.0, ink(tone - variety.contrast)), (0.78, ink(tone)), (0.4, ink(tone, 2 * variety.contrast)))
+            cv2.polylines(
+                layer,
+                [_points(np.array([centre, awn_end]))],
+                False,
+                ink(tone, 0.3),
+                1,
+                cv2.LINE_AA,
+                3,
+            )
+            shades = (
+                (1.0, ink(tone - variety.contrast)),
+                (0.78, ink(tone)),
+                (0.4, ink(tone, 2 * variety.contrast)),
+            )
             for share, shade in shades:
                 cv2.fillConvexPoly(layer, _points(centre + grain * share), shade, cv2.LINE_AA, 3)
             outline.append(centre + grain)
@@ -136,7 +148,13 @@ def canopy(
     def plant(count: float, smallest: float, largest: float) -> np.ndarray:
         necks = rng.uniform([0, top], [width, height + variety.ear_px / 2], (int(count), 2))
         boxes = [
-            stand_up(picture, culms[rng.integers(10)], neck, rng.uniform(smallest, largest), rng.normal(0, 0.15))
+            stand_up(
+                picture,
+                culms[rng.integers(10)],
+                neck,
+                rng.uniform(smallest, largest),
+                rng.normal(0, 0.15),
+            )
             for neck in necks[necks[:, 1].argsort()]
         ]
         return np.array(boxes).reshape(-1, 4)

@@ -65,7 +65,9 @@ def train(
     on_gpu = torch.cuda.is_available()
     device = "cuda" if on_gpu else "cpu"
     # Without hardware support, bfloat16 is slower than FP32.
-    use_bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    use_bfloat16 = (
+        torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    )
     optimiser = Optimiser(network.to(device).train())
     progress = _restore(checkpoint, network, optimiser) if checkpoint.exists() else Progress()
     loader = DataLoader(

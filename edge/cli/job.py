@@ -1,0 +1,92 @@
+"""What the file commands share: their input, progress bar, output folder and exit status."""
+
+import queue
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ConfigDict
+from rich.console import Console
+from rich.progress import track
+
+from calibration.formats import load_calibration
+from edge.capture.frame import Frame
+from edge.capture.recordings import Recording
+from edge.errors import UserError
+from edge.report.folder import results_folder
+from edge.report.results import Results
+from edge.site import Site
+from edge.yaml_file import read_yaml
+
+Item = TypeVar("Item")
+READ_AHEAD = 3
+
+
+class _SiteOfStand(Site):
+    """A stand's whole configuration also serves."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def read_site(path: Path | None) -> Site:
+    if path is None:
+        return Site()
+    site = read_yaml(path, _SiteOfStand)
+    return site if "stand" in (site.model_extra or {}) else read_yaml(path, Site)
+
+
+def open_recording(
+    path: Path, calibration: Path | None, site: Site, fps: float | None = None
+) -> Recording:
+    recording = Recording(path, load_calibration(calibration) if calibration else None, fps)
+    if site.needs_distances and not (calibration or recording.is_svo):
+        raise UserError(f"{path}: plots with a distance range need --calibration")
+    return recording
+
+
+def with_progress(items: Iterable[Item], label: str, total: int | None) -> Iterable[Item]:
+    console = Console(stderr=True)
+    return track(
+        items, label, total, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def _read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Decodes the next frames while this one is measured."""
+    ready: queue.Queue[Item | BaseException] = queue.Queue(READ_AHEAD)
+
+    def read() -> None:
+        try:
+            while True:
+                ready.put(next(items))
+        except BaseException as ending:
+            ready.put(ending)
+
+    threading.Thread(target=read, name="decoder", daemon=True).start()
+    while not isinstance(item := ready.get(), BaseException):
+        yield item
+    if not isinstance(item, StopIteration):
+        raise item
+
+
+def frames_of(recording: Recording, results: Results) -> Iterator[Frame]:
+    """Unreadable parts become the results' faults. If nothing is readable, that is an error."""
+    frame = None
+    total = recording.frame_count()
+    for frame in with_progress(
+        _read_ahead(recording.frames(results.note_fault)), "Measuring", total
+    ):
+        yield frame
+    if frame is None:
+        raise UserError("\nerror: ".join(results.faults) or f"{recording.path}: holds no frames")
+
+
+@contextmanager
+def results_in(out: Path) -> Iterator[Results]:
+    """Faults are raised only once everything else is written."""
+    with results_folder(out) as folder, Results(folder) as results:
+        yield results
+    if results.faults:
+        raise UserError("\nerror: ".join(results.faults))

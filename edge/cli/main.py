@@ -1,0 +1,224 @@
+"""The commands and their options. Each imports its work only when it runs, to start quickly."""
+
+import logging
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.choices import DEFAULT_ENGINES, Backend, Crop, TrackerName
+from edge.errors import UserError, run_command
+
+if TYPE_CHECKING:
+    from edge.cli.wheat import WheatJob
+
+app = typer.Typer(
+    help="Measures corn and follows wheat ears in the wind, from a camera stand or from files.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _rate(value: float | None) -> float | None:
+    if value is not None and not 0.1 <= value <= 2000:
+        raise typer.BadParameter("must be from 0.1 to 2000")
+    return value
+
+
+Input = Annotated[
+    Path, typer.Argument(metavar="INPUT", help="A photo, a folder, a video or an SVO recording.")
+]
+Out = Annotated[Path, typer.Option(help="Folder for the results.")]
+ConfigFile = Annotated[Path, typer.Option(help="The stand's YAML file.")]
+CalibrationFile = Annotated[
+    Path | None,
+    typer.Option(help="ZED, OpenCV or ROS stereo calibration. Pictures then hold both eyes."),
+]
+SiteFile = Annotated[
+    Path | None, typer.Option(help="YAML with plots and mount, or a stand's configuration.")
+]
+Overlay = Annotated[bool, typer.Option(help="Draw the results.")]
+Weights = Annotated[
+    Path | None, typer.Option(help="Folder of weights to use in place of the shipped ones.")
+]
+BackendName = Annotated[Backend, typer.Option(help="auto takes TensorRT wherever it is installed.")]
+Engines = Annotated[Path, typer.Option(help="Folder of TensorRT engines.")]
+Tracker = Annotated[TrackerName, typer.Option()]
+WindFile = Annotated[Path | None, typer.Option(help="CSV with speed_m_s, and time_s or time.")]
+Start = Annotated[
+    str | None, typer.Option(help="ISO time of the first frame, for --wind with clock times.")
+]
+
+
+@app.command()
+def demo(
+    crop: Annotated[Crop | None, typer.Argument(show_default="both")] = None,
+    keep_running: Annotated[
+        bool, typer.Option(help="Go on until Ctrl-C, to watch the page.")
+    ] = False,
+) -> None:
+    """Run the daemon on bundled scenes, and print what a subscriber receives."""
+    from edge.cli.stand import stop_on_signals
+    from edge.demo.show import run_demo
+
+    run_demo([crop] if crop else list(Crop), keep_running, stop_on_signals())
+
+
+@app.command()
+def run(config: ConfigFile) -> None:
+    """Run the daemon."""
+    from edge.cli.stand import run_stand
+
+    run_stand(config)
+
+
+@app.command()
+def corn(
+    source: Input,
+    out: Out,
+    calibration: CalibrationFile = None,
+    site: SiteFile = None,
+    overlay: Overlay = True,
+    weights: Weights = None,
+    backend: BackendName = Backend.auto,
+    engines: Engines = DEFAULT_ENGINES,
+) -> None:
+    """Measure corn plants: skeletons and traits."""
+    from edge.cli.corn import measure_corn
+    from edge.cli.job import open_recording, read_site
+    from edge.inference.runner import RunnerSettings
+
+    place = read_site(site)
+    measure_corn(
+        open_recording(source, calibration, place),
+        out,
+        RunnerSettings(backend, weights, engines),
+        place,
+        overlay,
+    )
+
+
+def _wheat_job(
+    out: Path,
+    site: Path | None,
+    tracker: TrackerName,
+    wind: Path | None,
+    start: str | None,
+    overlay: bool,
+) -> "WheatJob":
+    from edge.cli.job import read_site
+    from edge.cli.wheat import WheatJob
+    from edge.wheat.wind_file import read_wind
+
+    try:
+        started = datetime.fromisoformat(start.replace("Z", "+00:00")) if start else None
+    except ValueError:
+        raise UserError(f"--start: {start!r} is not a time like 2027-06-01T14:30:00") from None
+    return WheatJob(
+        out, read_site(site), tracker, read_wind(wind, started) if wind else None, overlay
+    )
+
+
+@app.command()
+def wheat(
+    source: Input,
+    out: Out,
+    min_score: Annotated[
+        float | None, typer.Option(min=0.001, max=1, help="Lowest score of a box that is kept.")
+    ] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(
+            callback=_rate, help="True frame rate: for slow motion, or a folder of frames."
+        ),
+    ] = None,
+    calibration: CalibrationFile = None,
+    site: SiteFile = None,
+    tracker: Tracker = TrackerName.rooted,
+    wind: WindFile = None,
+    start: Start = None,
+    overlay: Overlay = True,
+    weights: Weights = None,
+    backend: BackendName = Backend.auto,
+    engines: Engines = DEFAULT_ENGINES,
+) -> None:
+    """Count wheat ears in photos, or follow them through a video."""
+    from edge.cli.job import open_recording
+    from edge.inference.runner import RunnerSettings
+
+    job = _wheat_job(out, site, tracker, wind, start, overlay)
+    recording = open_recording(source, calibration, job.site, fps)
+    work = job.count if recording.holds_photos and not fps else job.follow
+    work(recording, RunnerSettings(backend, weights, engines), min_score)
+
+
+@app.command()
+def track(
+    detections: Annotated[Path, typer.Argument(help="MOTChallenge detections from any detector.")],
+    fps: Annotated[float, typer.Option(callback=_rate, help="Frames a second.")],
+    out: Out,
+    site: SiteFile = None,
+    tracker: Tracker = TrackerName.rooted,
+    wind: WindFile = None,
+    start: Start = None,
+    overlay: Overlay = True,
+) -> None:
+    """Follow wheat ears through ready-made detections."""
+    job = _wheat_job(out, site, tracker, wind, start, overlay)
+    if job.site.needs_distances:
+        raise UserError(f"{site}: detections have no distances, so plots cannot have a range")
+    job.track(detections, fps)
+
+
+@app.command()
+def depth(
+    left: Path,
+    right: Path,
+    out: Annotated[Path, typer.Option(help="The .pfm file to write.")],
+    max_disparity: Annotated[
+        int | None, typer.Option(min=1, help="In pixels.", show_default="a quarter of the width")
+    ] = None,
+    weights: Weights = None,
+    backend: BackendName = Backend.auto,
+    engines: Engines = DEFAULT_ENGINES,
+) -> None:
+    """Compute the disparity in pixels of a rectified pair."""
+    from edge.cli.stereo import write_depth
+    from edge.inference.runner import RunnerSettings
+
+    write_depth(left, right, out, RunnerSettings(backend, weights, engines), max_disparity)
+
+
+@app.command()
+def calibrate(
+    pictures: Annotated[Path, typer.Argument(help="Folder of stereo pictures of a chessboard.")],
+    out: Annotated[Path, typer.Option(help="The .yml file to write.")],
+    square_mm: Annotated[float, typer.Option(min=1, help="The side of one square, as printed.")],
+    columns: Annotated[int, typer.Option(min=3, help="Inner corners across.")] = 9,
+    rows: Annotated[int, typer.Option(min=3, help="Inner corners down.")] = 6,
+) -> None:
+    """Calibrate a stereo camera from pictures of a chessboard."""
+    from edge.cli.stereo import calibrate_rig
+
+    calibrate_rig(pictures, out, (columns, rows), square_mm)
+
+
+@app.command()
+def doctor(config: ConfigFile = Path("/etc/cropstand/config.yaml")) -> None:
+    """Check camera, calibration, engines, broker, disk and clock."""
+    from edge.cli.doctor import examine
+
+    examine(config)
+
+
+def main() -> None:
+    # Our matrices are tiny, and BLAS threads would only spin on the cores that the networks need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # OpenCV reads these as it loads. Its decoders' own complaints would repeat ours.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "250000000")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    run_command(app)

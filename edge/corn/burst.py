@@ -1,0 +1,123 @@
+"""Several frames of one moment, fused into one measurement with uncertainties."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from edge import polylines, traits
+from edge.capture.frame import Frame
+from edge.corn.outline import Outline
+from edge.corn.pipeline import Plant
+from edge.images import rescale
+from edge.traits import Missing, Values
+
+SAME_PLANT_SHARE = 0.06  # of the plant's size
+SAME_LEAF_SHARE = 0.06
+NINETY_PERCENT = 1.645
+# What more frames cannot average away: half of the interval that holds nine errors in ten on
+# rendered plants, as a fixed part and a share of the value. docs/accuracy.md gives its coverage.
+BASE_UNCERTAINTY = {
+    "height_mm": (0, 0.05), "ear_height_mm": (30, 0.04), "ear_ratio": (0.03, 0), "leaf_count": (2, 0),
+    "lean_deg": (2, 0), "distance_mm": (0, 0.015), "paper_height_mm": (0, 0.06),
+    "length_mm": (90, 0), "angle_deg": (12, 0), "azimuth_deg": (12, 0), "collar_height_mm": (55, 0),
+    "paper_length_mm": (90, 0), "paper_angle_deg": (13, 0),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Measurement:
+    plant: Plant  # one frame's skeleton, with the traits of all
+    frames: int
+    uncertainty: dict[str, float]
+    leaf_uncertainties: tuple[dict[str, float], ...]
+
+
+def stillest(frames: Sequence[Frame], count: int) -> list[Frame]:
+    """The frames that differ least from the ones before and after, stillest first."""
+    if len(frames) == 1:
+        return list(frames)
+    small = [rescale(frame.left, 0.25) for frame in frames]
+    changes = [
+        cv2.norm(before, after, cv2.NORM_L1)
+        for before, after in zip(small, small[1:], strict=False)
+    ]
+    motion = np.add([changes[0], *changes], [*changes, changes[-1]])
+    return [frames[index] for index in np.argsort(motion, kind="stable")[:count]]
+
+
+def _combine(samples: list[Values]) -> tuple[Values, dict[str, float]]:
+    values, uncertainty = {}, {}
+    for name in samples[0]:
+        own = [sample[name] for sample in samples]
+        reasons = [value for value in own if isinstance(value, Missing)]
+        numbers = np.array([value for value in own if not isinstance(value, Missing)])
+        if len(reasons) > len(numbers):
+            values[name] = traits.quantile(reasons, 0.5, reasons[0])
+            continue
+        if name == "azimuth_deg":
+            values[name] = float(np.median(numbers := np.unwrap(numbers, period=360)) % 360)
+        else:
+            values[name] = float(np.median(numbers))
+        fixed, share = BASE_UNCERTAINTY[name]
+        scatter = NINETY_PERCENT * numbers.std() / np.sqrt(max(len(numbers) - 1, 1))
+        uncertainty[name] = float(np.hypot(fixed + share * abs(np.median(numbers)), scatter))
+    return values, uncertainty
+
+
+def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
+    own, others = (
+        np.array([polylines.resample(leaf.px, 6)[:4] for leaf in o.leaves])
+        for o in (reference, other)
+    )
+    gaps = np.linalg.norm(own[:, None] - others, axis=-1).mean(-1) / reference.size_px
+    pairs = zip(*linear_sum_assignment(np.minimum(gaps, SAME_LEAF_SHARE)), strict=True)
+    return {int(row): int(column) for row, column in pairs if gaps[row, column] < SAME_LEAF_SHARE}
+
+
+def _fuse_plant(views: list[Plant]) -> Measurement:
+    values, uncertainty = _combine([view.traits for view in views])
+    # The skeleton that is shown is the one with depth and the most usual number of leaves.
+    usual = np.median([len(view.outline.leaves) for view in views])
+    reference = min(
+        views,
+        key=lambda v: (isinstance(v.skeleton.stem_mm, Missing), abs(len(v.outline.leaves) - usual)),
+    )
+    partners = [_same_leaves(reference.outline, view.outline) for view in views]
+    leaves = [
+        _combine(
+            [
+                view.leaf_traits[same[rank]]
+                for view, same in zip(views, partners, strict=True)
+                if rank in same
+            ]
+        )
+        for rank in range(len(reference.outline.leaves))
+    ]
+    leaf_values, leaf_uncertainties = zip(*leaves, strict=True)
+    return Measurement(
+        replace(reference, traits=values, leaf_traits=leaf_values),
+        len(views),
+        uncertainty,
+        leaf_uncertainties,
+    )
+
+
+def fuse(frames: list[list[Plant]]) -> list[Measurement]:
+    """The plants that at least half of the frames show, from left to right."""
+    groups: list[list[Plant]] = []
+    for plants in frames:
+        waiting = dict(enumerate(groups))
+        for plant in plants:
+            gap, index = min(
+                ((plant.outline.gap_to(g[0].outline), i) for i, g in waiting.items()),
+                default=(np.inf, 0),
+            )
+            if gap < SAME_PLANT_SHARE:
+                waiting.pop(index).append(plant)
+            else:
+                groups.append([plant])
+    fused = [_fuse_plant(views) for views in groups if 2 * len(views) >= len(frames)]
+    return sorted(fused, key=lambda measurement: measurement.plant.outline.stem.px[0, 0])

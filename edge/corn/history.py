@@ -1,0 +1,226 @@
+"""Plants over the season: ids that last, growth, and alerts. All of it is stored between runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.optimize import linear_sum_assignment
+from scipy.stats import theilslopes
+
+from edge import polylines, traits
+from edge.alerts import Alert, newly_true
+from edge.corn.pipeline import Plant
+from edge.site import plot_fields
+from edge.traits import Missing, Value, Values
+
+HOUR_S, DAY_S = 3600.0, 86400.0
+MEMORY_S = 7 * DAY_S
+READING_EVERY_S = HOUR_S / 2
+FORGET_PLANT_S, FORGET_LEAF_S = 30 * DAY_S, 10 * DAY_S
+ROOT_TOLERANCE_MM = np.array(
+    [90.0, 200.0, 250.0]
+)  # weeds hide the foot, and depth is the least sure
+COLLAR_TOLERANCE_MM, COLLAR_RISE_MM_DAY, AZIMUTH_TOLERANCE_DEG = 90.0, 60.0, 75.0
+GROWTH_SPAN_S, MIN_GROWTH_SPAN_S = 3 * DAY_S, 20 * HOUR_S
+CONFIRMATIONS = 3  # measurements in a row, each of them a burst
+LODGED_TILT_DEG, LODGED_HEIGHT_SHARE = 30.0, 0.65
+LOST_LEAVES = 3
+STALL_SPAN_S, STALL_MM_DAY = 5 * DAY_S, 3.0
+FULL_GROWN_MM = 1300.0  # a taller plant may have tasselled, and then it rightly stops
+
+
+class Reading(BaseModel):
+    time: float  # Unix seconds
+    height_mm: float | None
+    leaf_count: float | None
+    axis: tuple[float, float, float]
+    has_ear: bool
+
+
+class KnownLeaf(BaseModel):
+    leaf: int
+    time: float
+    collar_height_mm: float
+    azimuth_deg: float
+
+
+@dataclass(frozen=True)
+class Identity:
+    plant: int | None  # None when the plant has no place in millimetres
+    leaves: list[int | None]
+    growth_mm_day: Value
+    alerts: list[Alert]
+
+
+def _match(costs: np.ndarray) -> dict[int, int]:
+    """The cheapest pairs of rows and columns that each cost less than 1."""
+    pairs = zip(*linear_sum_assignment(np.minimum(costs, 1)), strict=True)
+    return {int(row): int(column) for row, column in pairs if costs[row, column] < 1}
+
+
+def _median(values: list[float | None]) -> float:
+    known = [value for value in values if value is not None]
+    return float(np.median(known)) if known else np.nan
+
+
+class KnownPlant(BaseModel):
+    plant: int
+    root_mm: tuple[float, float, float]
+    latest: list[Reading] = []
+    readings: list[Reading] = []  # thinned, and older than `latest`
+    leaves: list[KnownLeaf] = []
+    next_leaf: int = 1
+    raised: list[str] = []
+
+    def add(self, reading: Reading) -> None:
+        self.latest.append(reading)
+        if len(self.latest) > CONFIRMATIONS:
+            older = self.latest.pop(0)
+            self.readings = [r for r in self.readings if 0 <= reading.time - r.time < MEMORY_S]
+            if not self.readings or older.time - self.readings[-1].time >= READING_EVERY_S:
+                self.readings.append(older)
+
+    def identify_leaves(self, time: float, leaves: tuple[Values, ...]) -> list[int | None]:
+        self.leaves = [leaf for leaf in self.leaves if time - leaf.time < FORGET_LEAF_S]
+        places = [
+            (traits.number(leaf["collar_height_mm"]), traits.number(leaf["azimuth_deg"]))
+            for leaf in leaves
+        ]
+        placed = [
+            (rank, height, azimuth)
+            for rank, (height, azimuth) in enumerate(places)
+            if height is not None and azimuth is not None
+        ]
+        costs = np.zeros((len(placed), len(self.leaves)))
+        for row, (_, height, azimuth) in enumerate(placed):
+            for column, known in enumerate(self.leaves):
+                # Collars rise as the stem grows, and never sink.
+                rise, days = height - known.collar_height_mm, max(time - known.time, 0) / DAY_S
+                allowed = COLLAR_TOLERANCE_MM + COLLAR_RISE_MM_DAY * days * (rise > 0)
+                turn = (azimuth - known.azimuth_deg + 180) % 360 - 180
+                costs[row, column] = (rise / allowed) ** 2 + (turn / AZIMUTH_TOLERANCE_DEG) ** 2
+        same = _match(costs)
+        ids: list[int | None] = [None] * len(leaves)
+        for row, (rank, height, azimuth) in enumerate(placed):
+            leaf = self.leaves[same[row]].leaf if row in same else self.next_leaf
+            seen = KnownLeaf(leaf=leaf, time=time, collar_height_mm=height, azimuth_deg=azimuth)
+            if row in same:
+                self.leaves[same[row]] = seen
+            else:
+                self.leaves.append(seen)
+                self.next_leaf += 1
+            ids[rank] = leaf
+        return ids
+
+    def growth_mm_day(self, span_s: float, least_span_s: float) -> Value:
+        now = self.latest[-1].time
+        days, heights = (
+            np.array(
+                [
+                    ((r.time - now) / DAY_S, r.height_mm)
+                    for r in self.readings + self.latest
+                    if r.height_mm is not None and now - r.time <= span_s
+                ]
+            )
+            .reshape(-1, 2)
+            .T
+        )
+        if len(days) < 2 * CONFIRMATIONS or np.ptp(days) * DAY_S < least_span_s:
+            return Missing("measured for less than a day")
+        return float(theilslopes(heights, days).slope)
+
+    def troubles(self) -> dict[str, tuple[bool | None, str]]:
+        """For each kind of alert: whether it holds (None: it is unclear), and what to say."""
+        if len(self.readings) < CONFIRMATIONS:
+            return {}
+
+        def agreed(signs: list[bool]) -> bool | None:
+            return signs[0] if len(set(signs)) == 1 else None
+
+        recent = [r for r in self.readings if self.readings[-1].time - r.time < 2 * DAY_S]
+        axis = polylines.unit(np.median([r.axis for r in self.readings], axis=0))
+        height, count = (
+            _median([r.height_mm for r in recent]),
+            _median([r.leaf_count for r in recent]),
+        )
+        lodged = [
+            bool(
+                axis @ r.axis < np.cos(np.radians(LODGED_TILT_DEG))
+                or (r.height_mm or np.inf) < LODGED_HEIGHT_SHARE * height
+            )
+            for r in self.latest
+        ]
+        stripped = [(r.leaf_count or np.inf) <= count - LOST_LEAVES for r in self.latest]
+        growth = traits.number(self.growth_mm_day(STALL_SPAN_S, STALL_SPAN_S - DAY_S))
+        growing_age = height < FULL_GROWN_MM and not any(r.has_ear for r in self.latest)
+        stalled = (
+            None
+            if growth is None or STALL_MM_DAY <= growth < 2 * STALL_MM_DAY
+            else growing_age and growth < STALL_MM_DAY
+        )
+        return {
+            "lodging": (agreed(lodged), "has tilted or broken"),
+            "leaf_loss": (
+                agreed(stripped),
+                f"has lost {LOST_LEAVES} or more of its {count:.0f} leaves",
+            ),
+            "stalled_growth": (
+                stalled,
+                f"has grown less than {STALL_MM_DAY:.0f} mm a day for five days",
+            ),
+        }
+
+
+class PlantHistory(BaseModel):
+    plants: list[KnownPlant] = []
+    next_plant: int = 1
+
+    def observe(self, time: float, plants: list[Plant]) -> list[Identity]:
+        self.plants = [
+            known for known in self.plants if time - known.latest[-1].time < FORGET_PLANT_S
+        ]
+        stems = {
+            i: p.skeleton.stem_mm
+            for i, p in enumerate(plants)
+            if not isinstance(p.skeleton.stem_mm, Missing)
+        }
+        roots = np.array([stem[0] for stem in stems.values()]).reshape(-1, 1, 3)
+        known_roots = np.array([known.root_mm for known in self.plants]).reshape(-1, 3)
+        same = _match((((roots - known_roots) / ROOT_TOLERANCE_MM) ** 2).sum(-1))
+
+        identities = [
+            Identity(None, [None] * len(p.leaf_traits), Missing("the plant has no position"), [])
+            for p in plants
+        ]
+        for row, (index, stem) in enumerate(stems.items()):
+            if row not in same:
+                same[row] = len(self.plants)
+                self.plants.append(KnownPlant(plant=self.next_plant, root_mm=stem[0].tolist()))
+                self.next_plant += 1
+            identities[index] = _update(self.plants[same[row]], time, plants[index], stem)
+        return identities
+
+
+def _update(known: KnownPlant, time: float, plant: Plant, stem: np.ndarray) -> Identity:
+    x, y, z = (0.9 * np.array(known.root_mm) + 0.1 * stem[0]).tolist()
+    known.root_mm = (x, y, z)
+    known.add(
+        Reading(
+            time=time,
+            height_mm=traits.number(plant.traits["height_mm"]),
+            leaf_count=traits.number(plant.traits["leaf_count"]),
+            axis=polylines.unit(stem[-1] - stem[0]).tolist(),
+            has_ear=not isinstance(plant.traits["ear_height_mm"], Missing),
+        )
+    )
+    alerts = [
+        Alert(
+            kind, f"Plant {known.plant} {text}", {**plot_fields(plant.plot), "plant": known.plant}
+        )
+        for kind, (holds, text) in known.troubles().items()
+        if newly_true(known.raised, kind, holds)
+    ]
+    leaves = known.identify_leaves(time, plant.leaf_traits)
+    return Identity(
+        known.plant, leaves, known.growth_mm_day(GROWTH_SPAN_S, MIN_GROWTH_SPAN_S), alerts
+    )

@@ -1,0 +1,101 @@
+"""What the stand says. docs/topics.md describes each message."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from edge import traits
+from edge.alerts import Alert
+from edge.corn.burst import Measurement
+from edge.corn.history import Identity
+from edge.corn.records import plant_record
+from edge.site import plot_fields
+from edge.wheat.analysis import PlotSway
+from edge.wheat.sway import Ear
+
+SCHEMA_VERSION = 1
+MAX_BODY_BYTES = 240_000  # with its envelope, a message stays under 256 kB
+TRAJECTORY_HZ = 15.0
+
+Body = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: str  # under cropstand/<stand>/
+    time: datetime
+    body: Body
+
+    def encode(self, stand: str, **envelope: Any) -> bytes:
+        schema = f"cropstand.{self.topic.replace('/', '.')}.v{SCHEMA_VERSION}"
+        time = self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return _json({"schema": schema, "stand": stand, "time": time, **envelope, **self.body})
+
+
+def _json(content: Any) -> bytes:
+    return json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
+
+
+def alert_message(time: datetime, alert: Alert) -> Message:
+    return Message("alert", time, {"kind": alert.kind, "text": alert.text, **alert.subject})
+
+
+def corn_messages(
+    time: datetime, measurement: Measurement, identity: Identity
+) -> Iterator[Message]:
+    for topic, curves in (("corn/skeleton", True), ("corn/traits", False)):
+        record = plant_record(measurement, curves)
+        growth = traits.as_fields(traits.GROWTH, {"growth_mm_day": identity.growth_mm_day})
+        record |= growth | {"missing": record["missing"] | growth["missing"]}
+        record["leaves"] = [
+            {"leaf": leaf, **own}
+            for leaf, own in zip(identity.leaves, record["leaves"], strict=True)
+        ]
+        yield Message(
+            topic, time, {"plant": identity.plant, "frames": measurement.frames, **record}
+        )
+
+
+def _trajectory(ear: Ear, frames: slice) -> Body:
+    known = ear.trajectory.is_known[frames]
+
+    def points(path: np.ndarray) -> list[list[float] | None]:
+        return [
+            point if ok else None
+            for point, ok in zip(path[frames].round(1).tolist(), known, strict=True)
+        ]
+
+    return {
+        "ear": ear.trajectory.track.ear,
+        **traits.as_fields(traits.EAR, ear.traits),
+        "px": points(ear.trajectory.centres_px),
+        "mm": None if ear.points_mm is None else points(ear.points_mm),
+    }
+
+
+def wheat_messages(time: datetime, sway: PlotSway) -> Iterator[Message]:
+    """The ears' trajectories, in as many parts as the size limit needs, and then the canopy."""
+    rate_hz = (len(sway.times_s) - 1) / sway.times_s[-1]
+    frames = slice(None, None, max(round(rate_hz / TRAJECTORY_HZ), 1))
+    shared = {**plot_fields(sway.plot), "times_s": sway.times_s[frames].round(3).tolist()}
+    parts: list[list[Body]] = [[]]
+    room = empty = MAX_BODY_BYTES - len(_json(shared))
+    for ear in sway.ears:
+        trajectory = _trajectory(ear, frames)
+        size = len(_json(trajectory)) + 1
+        if size > room and parts[-1]:
+            parts.append([])
+            room = empty
+        parts[-1].append(trajectory)
+        room -= size
+    for part, ears in enumerate(parts, 1):
+        yield Message(
+            "wheat/trajectories", time, {"part": part, "parts": len(parts), **shared, "ears": ears}
+        )
+    yield Message(
+        "wheat/traits", time, plot_fields(sway.plot) | traits.as_fields(traits.CANOPY, sway.traits)
+    )

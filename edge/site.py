@@ -1,0 +1,80 @@
+"""What a user knows about the stand's place: how the camera is mounted, and the plots in view."""
+
+from typing import Annotated
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Mount(Settings):
+    pitch_deg: Annotated[float, Field(ge=-90, le=90)] | None = None  # 0 is level, 90 straight down
+    height_mm: Annotated[float, Field(ge=100)] | None = None  # above the soil
+
+    def up(self, measured: np.ndarray | None) -> np.ndarray | None:
+        """Against gravity, in the camera's frame: the IMU's reading, or else from the pitch."""
+        if measured is not None or self.pitch_deg is None:
+            return measured
+        pitch = np.radians(self.pitch_deg)
+        return np.array([0, -np.cos(pitch), -np.sin(pitch)])
+
+
+class Plot(Settings):
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+    genotype: Annotated[str, Field(max_length=200)] | None = None
+    polygon: Annotated[list[tuple[float, float]], Field(min_length=3, max_length=1000)] | None = (
+        None
+    )
+    distance_mm: tuple[float, float] | None = None
+
+    @field_validator("distance_mm")
+    @classmethod
+    def _is_a_range(cls, distances: tuple[float, float] | None) -> tuple[float, float] | None:
+        if distances and not (0 <= distances[0] < distances[1] and distances[1] >= 100):
+            raise ValueError("give the nearest and then the furthest distance, in millimetres")
+        return distances
+
+    def shows(self, px: np.ndarray) -> bool:
+        if self.polygon is None:
+            return True
+        return (
+            cv2.pointPolygonTest(
+                np.array(self.polygon, np.float32), px.astype(float).tolist(), False
+            )
+            >= 0
+        )
+
+    def holds(self, px: np.ndarray, distance_mm: float | None) -> bool:
+        """A thing of unknown distance may stand in the row behind, so no range holds it."""
+        if self.distance_mm and not (
+            distance_mm and self.distance_mm[0] <= distance_mm <= self.distance_mm[1]
+        ):
+            return False
+        return self.shows(px)
+
+
+def plot_fields(plot: Plot | None) -> dict[str, str | None]:
+    return {"plot": plot.name if plot else None, "genotype": plot.genotype if plot else None}
+
+
+class Site(Settings):
+    mount: Mount = Mount()
+    plots: list[Plot] = []
+
+    @field_validator("plots")
+    @classmethod
+    def _names_differ(cls, plots: list[Plot]) -> list[Plot]:
+        if len({plot.name for plot in plots}) < len(plots):
+            raise ValueError("two plots have the same name")
+        return plots
+
+    @property
+    def needs_distances(self) -> bool:
+        return any(plot.distance_mm for plot in self.plots)
+
+    def plot_of(self, px: np.ndarray, distance_mm: float | None) -> Plot | None:
+        return next((plot for plot in self.plots if plot.holds(px, distance_mm)), None)

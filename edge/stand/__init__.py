@@ -1,0 +1,1 @@
+"""The daemon's parts: what it measures, and what it watches over."""

@@ -1,0 +1,101 @@
+"""Reports how the stand is doing, from a thread of its own so that no reading delays a frame."""
+
+import shutil
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge import host
+from edge.alerts import Alert
+from edge.publish.outlet import Outlet
+
+REPORT_EVERY_S = 10.0
+ANNOUNCE_LOSS_EVERY_S = 3600.0
+
+
+@dataclass
+class Vitals:
+    """Written by the daemon's loop."""
+
+    backend: str | None = None
+    fault: str | None = None  # why the daemon stopped
+    camera: str = "starting"
+    camera_fault: str | None = None
+    frames: int = 0
+    dropped_frames: int = 0
+    rejected_frames: int = 0
+    measurements: int = 0
+    row_offset_px: float | None = None
+    last_frame_at: float | None = None
+    started_at: float = field(default_factory=time.monotonic)
+
+
+class HealthReporter:
+    def __init__(self, vitals: Vitals, outlet: Outlet, directory: Path) -> None:
+        self._vitals, self._outlet, self._directory = vitals, outlet, directory
+        self._rate_from = time.monotonic(), 0
+        self._announced_loss, self._announced_at = (
+            outlet.store.dropped_unsent(),
+            -ANNOUNCE_LOSS_EVERY_S,
+        )
+        self._announced_damage: Path | None = None
+        self._wake, self._stopping = threading.Event(), False
+        self._thread = threading.Thread(target=self._run, name="health", daemon=True)
+        self._thread.start()
+
+    def report_soon(self) -> None:
+        self._wake.set()
+
+    def close(self) -> None:
+        """After one last report."""
+        self._stopping = True
+        self._wake.set()
+        self._thread.join(0.5)
+
+    def _run(self) -> None:
+        last = False
+        while not last:
+            self._wake.wait(REPORT_EVERY_S)
+            self._wake.clear()
+            last = self._stopping
+            self._announce_losses()
+            self._report()
+
+    def _announce_losses(self) -> None:
+        store, now = self._outlet.store, time.monotonic()
+        if store.damaged_file != self._announced_damage:
+            self._announced_damage = store.damaged_file
+            self._outlet.alert(
+                Alert(
+                    "store_damaged", f"The store was damaged, and is kept as {store.damaged_file}"
+                )
+            )
+        lost = store.dropped_unsent() - self._announced_loss
+        if lost > 0 and now - self._announced_at >= ANNOUNCE_LOSS_EVERY_S:
+            self._announced_at = now
+            if self._outlet.alert(
+                Alert("messages_dropped", f"{lost} unsent messages were dropped for lack of space")
+            ):
+                self._announced_loss += lost
+
+    def _report(self) -> None:
+        vitals, store, now = self._vitals, self._outlet.store, time.monotonic()
+        (since, frames), self._rate_from = self._rate_from, (now, vitals.frames)
+        self._outlet.show(
+            "health",
+            {
+                **{name: value for name, value in vars(vitals).items() if not name.endswith("_at")},
+                "frames_per_s": round((vitals.frames - frames) / max(now - since, 1e-3), 1),
+                "frame_age_s": vitals.last_frame_at and round(now - vitals.last_frame_at, 1),
+                "uptime_s": round(now - vitals.started_at),
+                "broker_fault": self._outlet.publisher.fault,
+                "store_fault": store.fault,
+                "backlog": store.backlog(),
+                "dropped_messages": store.dropped_unsent(),
+                "disk_free_mb": shutil.disk_usage(self._directory).free // 10**6,
+                "memory_mb": round(host.resident_mb()),
+                "temperature_c": host.hottest_c(),
+                "clock_synchronised": host.clock_is_synchronised(),
+            },
+        )

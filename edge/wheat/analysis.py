@@ -1,0 +1,146 @@
+"""A window of tracked frames in; for each plot, its ears and its canopy's traits out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge import traits
+from edge.choices import TrackerName
+from edge.site import Plot, Site
+from edge.traits import Missing, Value, Values, derive
+from edge.wheat import metric, tracks
+from edge.wheat.canopy import canopy_frequency
+from edge.wheat.sway import TRAVELLING, Ear, camera_travels, measure_ears
+from edge.wheat.trackers import TRACKERS
+from edge.wheat.wind import Stretch, Wind, lodging_index, stretches, wind_traits
+from edge.wheat.window import Window
+
+MIN_FRAMES = 5
+CANOPY_TOP_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class PlotSway:
+    plot: Plot | None
+    times_s: np.ndarray  # from the first frame
+    ears: list[Ear]
+    traits: Values
+    stretches: list[Stretch]
+    canopy_level_mm: float | None  # of the canopy's top, upward from the camera
+
+
+def analyse(
+    window: Window, tracker: TrackerName, site: Site, wind: Wind | None = None
+) -> list[PlotSway]:
+    """The window needs MIN_FRAMES frames."""
+    times_s = np.array(window.times_s) - window.times_s[0]
+    fragments = tracks.group(window.ids, window.found)
+    flow = np.array(window.flow) if window.flow else None
+    travelling = camera_travels(fragments, len(times_s), flow)
+    up = site.mount.up(window.up)
+    ears = [
+        metric.with_millimetres(ear, times_s, window.rig, up, site.mount.height_mm)
+        for ear in measure_ears(
+            TRACKERS[tracker].merge(fragments, len(times_s)), times_s, travelling
+        )
+    ]
+    homes = [
+        site.plot_of(ear.trajectory.track.centre_px, traits.number(ear.traits["distance_mm"]))
+        for ear in ears
+    ]
+
+    results = []
+    for plot in site.plots or [None]:
+        own = [ear for ear, home in zip(ears, homes, strict=True) if home is plot]
+        measured = stretches(wind, own, times_s) if wind and not travelling else []
+        values = _summary(own, times_s) | wind_traits(
+            measured,
+            TRAVELLING
+            if travelling
+            else NO_EARS
+            if wind and not own
+            else Missing("no wind readings"),
+        )
+        values["canopy_frequency_hz"] = (
+            TRAVELLING if travelling else _flow_frequency(window, flow, times_s, plot)
+        )
+        values["ears_per_m2"] = (
+            TRAVELLING
+            if travelling
+            else metric.ears_per_m2(own, _outline(window, plot), window.rig, up)
+        )
+        values["sway_per_wind_mm"] = derive(
+            lambda mm, px, slope: slope * mm / max(px, 1e-6),
+            values["median_amplitude_mm"],
+            values["median_amplitude_px"],
+            values["sway_per_wind_px"],
+        )
+        values["lodging_index"] = derive(
+            lodging_index,
+            values["sway_per_wind_mm"],
+            values["median_frequency_hz"],
+            values["median_height_mm"],
+        )
+        results.append(
+            PlotSway(plot, times_s, own, values, measured, _canopy_level(window, plot, up))
+        )
+    return results
+
+
+NO_EARS = Missing("no ears were followed")
+
+
+def _summary(ears: list[Ear], times_s: np.ndarray) -> dict[str, Value]:
+    def quantile(name: str, share: float = 0.5) -> Value:
+        return traits.quantile([ear.traits[name] for ear in ears], share, NO_EARS)
+
+    medians = ("frequency_hz", "damping_ratio", "amplitude_px", "amplitude_mm", "height_mm")
+    return {
+        "ears": len(ears),
+        "ears_with_frequency": sum(
+            not isinstance(ear.traits["frequency_hz"], Missing) for ear in ears
+        ),
+        **{f"median_{name}": quantile(name) for name in medians},
+        "frequency_p10_hz": quantile("frequency_hz", 0.1),
+        "frequency_p90_hz": quantile("frequency_hz", 0.9),
+        "duration_s": float(times_s[-1]),
+        "frames": len(times_s),
+    }
+
+
+def _outline(window: Window, plot: Plot | None) -> np.ndarray:
+    size = np.array(window.size or (0, 0))
+    corners = (
+        plot.polygon if plot and plot.polygon else size * np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    )
+    return np.clip(corners, 0, size)
+
+
+def _flow_frequency(
+    window: Window, flow: np.ndarray | None, times_s: np.ndarray, plot: Plot | None
+) -> Value:
+    if flow is None or window.size is None:
+        return Missing("there are no pictures")
+    rows, columns = flow.shape[1:3]
+    centres = (
+        (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows) * window.size
+    )
+    inside = [
+        plot is None or plot.holds(centre, _distance_at(window, centre)) for centre in centres
+    ]
+    return canopy_frequency(times_s, flow.reshape(len(flow), -1, 2)[:, inside])
+
+
+def _distance_at(window: Window, px: np.ndarray) -> float | None:
+    if window.surface is None:
+        return None
+    return float(window.surface[1][np.abs(window.surface[0] - px).sum(1).argmin(), 2])
+
+
+def _canopy_level(window: Window, plot: Plot | None, up: np.ndarray | None) -> float | None:
+    """From dense depth and not from ears, which a flattened crop may no longer show."""
+    if window.surface is None or up is None:
+        return None
+    px, points_mm = window.surface
+    levels = (points_mm @ up)[[plot is None or plot.shows(spot) for spot in px]]
+    return float(np.quantile(levels, CANOPY_TOP_SHARE)) if len(levels) else None

@@ -1,0 +1,82 @@
+"""MOTChallenge text files. Their frames, ids and pixels all count from 1."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from edge.errors import UserError
+from edge.wheat.detections import Detections
+from edge.wheat.sway import Ear
+
+MAX_FILE_BYTES = 1_000_000_000
+MAX_FRAMES = 250_000
+MAX_PIXEL = 1e6
+COLUMNS = "frame, id, left, top, width, height, score"
+
+
+def _rows(path: Path) -> Iterator[list[float]]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            cells = line.replace('"', "").split(",")[:7]
+            if not "".join(cells).strip() or line.lstrip().startswith("#"):
+                continue
+            if number == 1 and cells[0].strip().lower() == "frame":
+                continue
+            try:
+                frame, _, left, top, width, height, score = map(float, cells)
+            except ValueError:
+                raise UserError(
+                    f"{path}, line {number}: expected comma-separated numbers: {COLUMNS}"
+                ) from None
+            if not (frame.is_integer() and 1 <= frame <= MAX_FRAMES):
+                raise UserError(f"{path}, line {number}: frames count from 1 to {MAX_FRAMES:,}")
+            if not (
+                0 <= width < MAX_PIXEL
+                and 0 <= height < MAX_PIXEL
+                and abs(left) + abs(top) < MAX_PIXEL
+            ):
+                raise UserError(f"{path}, line {number}: not a box of left, top, width and height")
+            if not (0 <= score <= 1 or math.isclose(score, -1)):
+                raise UserError(
+                    f"{path}, line {number}: a score runs from 0 to 1, or is -1 for none"
+                )
+            if width and height:
+                yield [frame, left - 1, top - 1, width, height, abs(score)]
+
+
+def read_detections(path: Path) -> list[Detections]:
+    """One entry for each frame up to the last that has a detection."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
+    rows = np.fromiter(_rows(path), (float, 6))
+    if not len(rows):
+        raise UserError(f"{path}: holds no detections")
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    starts = np.searchsorted(rows[:, 0], np.arange(2, rows[-1, 0] + 1))
+    return [
+        Detections.from_boxes(own[:, 1:5], own[:, 5].clip(1e-6)) for own in np.split(rows, starts)
+    ]
+
+
+def write_tracks(file: TextIO, ears: list[Ear]) -> None:
+    """Frames that were bridged rather than seen have a score of 0."""
+    blocks = [np.zeros((0, 7))]
+    for ear in ears:
+        trajectory, track = ear.trajectory, ear.trajectory.track
+        block = np.zeros((len(trajectory.centres_px), 7))
+        block[:, 0], block[:, 1] = np.arange(len(block)) + 1, track.ear
+        block[:, 2:4], block[:, 4:6] = (
+            trajectory.centres_px - track.sides_px / 2 + 1,
+            track.sides_px,
+        )
+        block[track.frames, 6] = track.seen.scores
+        blocks.append(block[trajectory.is_known])
+    rows = np.concatenate(blocks)
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    for part in np.array_split(rows, len(rows) // 10_000 + 1):
+        file.write(
+            "%d,%d,%.1f,%.1f,%.1f,%.1f,%.2f,-1,-1,-1\n" * len(part) % tuple(part.ravel().tolist())
+        )

@@ -1,0 +1,79 @@
+"""Renders the demo's scenes: `python -m models.scenes.bundled`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from calibration.opencv_files import as_opencv_yaml
+from edge import demo
+from edge.report.video import write_video
+from models.scenes import backdrops, wheat
+from models.scenes.corn import grow_corn
+from models.scenes.stereo_rig import CornScene, photograph
+from models.scenes.sway import sway
+
+FPS = 30
+STALK_EARS = 5.0  # an ear nods as if its stalk were hinged this many ear lengths below
+
+
+def corn_row(seed: int, plants: int) -> CornScene:
+    rng = np.random.default_rng([5, seed])
+    grown = [grow_corn(rng, True, rng.normal(0, 0.3)) for _ in range(plants)]
+    return photograph(rng, grown, backdrops.sky(rng, (1200, 560)), spacing_mm=1300)
+
+
+@dataclass(frozen=True)
+class WheatClip:
+    background: np.ndarray
+    culms: list[wheat.Culm]
+    necks_px: np.ndarray  # (frames, ears, 2)
+    frequencies_hz: np.ndarray
+    ear_px: float
+
+    def frames(self, disparity_px: float = 0.0) -> Iterator[np.ndarray]:
+        """With a disparity, the right eye's view: the ears by that much, and what is behind by less."""
+        background = np.roll(self.background, -round(0.8 * disparity_px), axis=1)
+        for necks in self.necks_px:
+            picture = background.copy()
+            nods = (necks - self.necks_px.mean(0))[:, 0] / (STALK_EARS * self.ear_px)
+            for culm, neck, nod in zip(self.culms, necks, nods, strict=True):
+                wheat.stand_up(picture, culm, neck - [disparity_px, 0], 1.0, nod)
+            yield picture
+
+
+def wheat_clip(
+    seed: int, seconds: float, size: backdrops.Size = (640, 384), amplitude_px: float = 9.0
+) -> WheatClip:
+    rng = np.random.default_rng([6, seed])
+    variety = wheat.Variety(
+        wheat.GOLD * 0.95, awn_share=0.5, plumpness=0.12, contrast=0.4, ear_px=62, nod_rad=0.25
+    )
+    rests = np.stack(
+        np.meshgrid(np.arange(70, size[0] - 40, 72), np.arange(95, size[1], 90)), -1
+    ).reshape(-1, 2)
+    rests = rests + rng.uniform(-14, 14, rests.shape)
+    frequencies = 1.3 * np.exp(rng.normal(0, 0.13, len(rests)))
+    necks = rests + sway(rng, rests, frequencies, amplitude_px, round(seconds * FPS), FPS)
+    culms = [wheat.draw_culm(rng, variety) for _ in rests]
+    return WheatClip(
+        wheat.undergrowth(rng, variety, size), culms, necks, frequencies, variety.ear_px
+    )
+
+
+def main() -> None:
+    scene = corn_row(seed=3, plants=3)
+    cv2.imwrite(
+        str(demo.CORN_PICTURE), np.hstack([scene.left, scene.right]), [cv2.IMWRITE_JPEG_QUALITY, 85]
+    )
+    demo.CORN_CALIBRATION.write_text(as_opencv_yaml(scene.rig))
+    frames = (
+        (index / FPS, picture)
+        for index, picture in enumerate(wheat_clip(seed=0, seconds=10).frames())
+    )
+    write_video(demo.WHEAT_VIDEO, frames, FPS, quality=28, preset="slow")
+
+
+if __name__ == "__main__":
+    main()
