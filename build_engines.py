@@ -48,7 +48,8 @@ def _converter(route: Route) -> engines.Converter:
     version = the_gpu().platform.tensorrt
     if int(version.split(".")[0]) >= 11:
         raise InferenceError(
-            f"torch2trt cannot work on TensorRT {version}, which removed what it calls; use --converter onnx"
+            f"torch2trt cannot work on TensorRT {version}, which removed what it calls; "
+            "use --converter onnx"
         )
     try:
         from models.torch2trt_route import from_torch2trt

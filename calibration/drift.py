@@ -13,8 +13,7 @@ MAX_ROUND_TRIP_PX = 0.3
 def follow_patches(
     left: np.ndarray, right: np.ndarray, points: np.ndarray, guesses: np.ndarray, levels: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where the patches around points lie in the right picture, and which of them lead back."""
-    left, right = (cv2.cvtColor(eye, cv2.COLOR_BGR2GRAY) for eye in (left, right))
+    """Where the patches around points lie in the other grey picture, and which lead back."""
     left = cv2.copyMakeBorder(left, 0, 0, 0, right.shape[1] - left.shape[1], cv2.BORDER_REPLICATE)
 
     def follow(
@@ -40,8 +39,9 @@ def match_corners(
     left: np.ndarray, right: np.ndarray, shift: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Corners of the left picture and their partners. `shift` maps each pixel's rough x offset."""
+    left, right = (cv2.cvtColor(eye, cv2.COLOR_BGR2GRAY) for eye in (left, right))
     corners = cv2.goodFeaturesToTrack(
-        cv2.pyrDown(cv2.cvtColor(left, cv2.COLOR_BGR2GRAY)),
+        cv2.pyrDown(left),
         150 if shift is not None else 600,
         0.02,
         10,

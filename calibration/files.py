@@ -37,7 +37,8 @@ def check_baseline(path: Path, translation_mm: np.ndarray) -> None:
     if not BASELINE_RANGE_MM[0] <= baseline <= BASELINE_RANGE_MM[1]:
         low, high = BASELINE_RANGE_MM
         raise CalibrationError(
-            f"{path}: a baseline of {baseline:g} mm is outside {low:g} to {high:g} mm; check its unit"
+            f"{path}: a baseline of {baseline:g} mm is outside {low:g} to {high:g} mm; "
+            "check its unit"
         )
     if translation_mm[0] > -0.9 * baseline:
         raise CalibrationError(

@@ -1,4 +1,4 @@
-"""OpenCV's stereo calibration, as YAML or XML: one file, or intrinsics and extrinsics side by side."""
+"""OpenCV's stereo YAML or XML: one file, or intrinsics and extrinsics side by side."""
 
 from pathlib import Path
 
@@ -54,7 +54,8 @@ def read_opencv(path: Path) -> SingleCalibration:
     rotation, translation = field("R", count=9).reshape(3, 3), field("T", count=3)
     if "unit_mm" not in values:
         raise CalibrationError(
-            f"{path}: T ({translation[0]:.4g}) has no stated unit; add unit_mm, the millimetres in one unit: "
+            f"{path}: T ({translation[0]:.4g}) has no stated unit; add unit_mm, "
+            "the millimetres in one unit: "
             "1 for mm, 1000 for metres, or the side of a chessboard square"
         )
     size = (int(field("width")[0]), int(field("height")[0])) if "width" in values else None

@@ -88,7 +88,7 @@ class RectifiedEye:
         return moved.reshape(raw_px.shape)
 
     def picture(self, raw: np.ndarray, window: Window, outside: int = 0) -> np.ndarray:
-        """One window of the rectified picture: rectifying only what is read saves most of the work."""
+        """One window of the rectified picture, which costs far less than all of it."""
         maps = cv2.initUndistortRectifyMap(
             self.lens.matrix,
             self.lens.distortion,

@@ -11,7 +11,7 @@ class Alert:
 
 
 def newly_true(raised: list[str], kind: str, holds: bool | None) -> bool:
-    """Whether to raise an alert: once, until it has stopped holding. None leaves it as it stands."""
+    """Whether to raise an alert: once, until it stops holding. None changes nothing."""
     if holds and kind not in raised:
         raised.append(kind)
         return True

@@ -70,9 +70,10 @@ class Mqtt(Settings):
         credentials, path = os.environ.get("CREDENTIALS_DIRECTORY"), self.password_file
         if path is None and credentials and (Path(credentials) / "mqtt-password").exists():
             path = Path(credentials) / "mqtt-password"
-        return path and path.read_text("utf-8-sig", "surrogateescape").rstrip("\n").encode(
-            errors="surrogateescape"
-        )
+        if path is None:
+            return None
+        text = path.read_text("utf-8-sig", "surrogateescape")
+        return text.rstrip("\n").encode(errors="surrogateescape")
 
     @model_validator(mode="after")
     def _is_complete(self) -> "Mqtt":

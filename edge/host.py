@@ -25,7 +25,7 @@ def boot_id() -> str:
 def hottest_c(thermal: Path = THERMAL) -> float | None:
     readings = []
     for zone in thermal.glob("thermal_zone*/temp"):
-        # A Jetson's zones can fail, or have nothing to give, which buffered reads turn into a TypeError.
+        # A Jetson's zones can fail, or give nothing, which a buffered read makes a TypeError.
         with suppress(OSError, ValueError, TypeError):
             readings.append(int(zone.read_bytes()) / 1000)
     return max((reading for reading in readings if reading > OFFLINE_ZONE_C), default=None)

@@ -1,5 +1,6 @@
 """What a user knows about the stand's place: how the camera is mounted, and the plots in view."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import cv2
@@ -75,6 +76,12 @@ class Site(Settings):
     @property
     def needs_distances(self) -> bool:
         return any(plot.distance_mm for plot in self.plots)
+
+    @property
+    def areas(self) -> Sequence[Plot | None]:
+        """What is reported on: each plot, or None for the whole view when there are no plots."""
+        whole: list[Plot | None] = [None]
+        return self.plots or whole
 
     def plot_of(self, px: np.ndarray, distance_mm: float | None) -> Plot | None:
         return next((plot for plot in self.plots if plot.holds(px, distance_mm)), None)

@@ -32,7 +32,8 @@ PLANT = (
         "height_mm",
         "mm",
         0,
-        "Along the stem's axis from the root to the top, which is the tassel's tip once there is one",
+        "Along the stem's axis from the root to the top, "
+        "which is the tassel's tip once there is one",
         "CO_322:0000994",
     ),
     Trait(
@@ -57,13 +58,15 @@ LEAF = (
         "angle_deg",
         "°",
         1,
-        "At the collar, between the stem's direction over the next 15 cm and the midrib point a quarter of the way along to its highest point, at least 5 cm out",
+        "At the collar, between the stem's direction over the next 15 cm and the midrib point a "
+        "quarter of the way along to its highest point, at least 5 cm out",
     ),
     Trait(
         "azimuth_deg",
         "°",
         0,
-        "Where the first half of the leaf points, seen from above: 0 to the camera's right, 90 away from it",
+        "Where the first half of the leaf points, seen from above: 0 to the camera's right, "
+        "90 away from it",
     ),
     Trait("collar_height_mm", "mm", 0, "Along the stem's axis from the root to the collar"),
     Trait(

@@ -6,8 +6,8 @@ from datetime import datetime, timezone
 import numpy as np
 
 from calibration.errors import CalibrationError
-from calibration.rig import StereoRig
 from calibration.files import Calibration
+from calibration.rig import StereoRig
 from edge.errors import UserError
 
 

@@ -7,9 +7,9 @@ from edge.capture.frame import Frame
 
 THUMBNAIL_ROWS = 90
 DARK_LEVEL = 30
-MIN_DETAIL = 6  # grey levels between neighbours, at the sharpest half percent of the picture
+MIN_DETAIL = 6  # in grey levels of curvature, at the sharpest half percent of the picture
 MAGENTA_SHARE, MAGENTA_RATIO = 0.6, 1.5
-TORN_RATIO, TORN_LEVELS = 6.0, 12.0
+TORN_RATIO, TORN_LEVELS = 2.0, 12.0
 SWAPPED_RATIO = 0.5
 MAX_SUSPECTS = 3  # a view that stays changed is the new view
 COMPARABLE_S = 1.0
@@ -23,22 +23,29 @@ def _thumbnail(image: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(image[::step, ::step])
 
 
-def _is_torn(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether rows on one side of a sharp line changed wholly, and those on the other did not."""
-    changes = cv2.absdiff(before, after).reshape(len(after), -1).mean(1)
+def _row_changes(before: list[np.ndarray], after: list[np.ndarray]) -> np.ndarray:
+    """(eyes, rows) of mean differences."""
+    return np.array([cv2.absdiff(*pair).mean((1, 2)) for pair in zip(before, after, strict=True)])
+
+
+def _is_torn(changes: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether the rows on just one side of a sharp line changed far more than they usually do."""
     if len(changes) < 12:
         return False
+    excess = changes - TORN_RATIO * usual
     line = 3 + int(np.abs(np.diff(changes))[2:-2].argmax())
-    low, high = sorted((np.median(changes[:line]), np.median(changes[line:])))
+    low, high = sorted((np.median(excess[:line]), np.median(excess[line:])))
     step = abs(changes[line] - changes[line - 1])
-    return bool(high > TORN_RATIO * low + TORN_LEVELS and step > (high - low) / 2)
+    return bool(low < TORN_LEVELS / 4 and high > TORN_LEVELS and step > TORN_LEVELS / 2)
 
 
 class FrameInspector:
     def __init__(self, live: bool) -> None:
         self._live = live
         self._last: np.ndarray | None = None
-        self._good: tuple[float, np.ndarray, np.ndarray | None] | None = None
+        self._good_s = -np.inf
+        self._good_eyes: list[np.ndarray] = []
+        self._usual: np.ndarray | None = None  # each row's recent largest change between frames
         self._suspects = 0
 
     def fault(self, frame: Frame) -> str | None:
@@ -51,31 +58,32 @@ class FrameInspector:
         if (np.minimum(blue, red) > MAGENTA_RATIO * green + 10).mean() > MAGENTA_SHARE:
             return MAGENTA
         soft = cv2.blur(grey, (2, 2)).astype(np.int16)
-        if (np.abs(np.diff(soft, axis=1)) >= MIN_DETAIL).mean() < 0.005:
+        if (np.abs(np.diff(soft, 2, axis=1)) >= MIN_DETAIL).mean() < 0.005:
             return FOGGED
         # A video codec may repeat a frame exactly; a sensor never does.
         if self._live and last is not None and np.array_equal(last, left):
             return FROZEN
         if frame.time_s is None:
             return None
-        right = None if frame.right is None else _thumbnail(frame.right)
-        if self._breaks_with_the_last(frame.time_s, left, right) and self._suspects < MAX_SUSPECTS:
-            self._suspects += 1
-            return TORN
-        self._good, self._suspects = (frame.time_s, left, right), 0
-        return None
+        eyes = [left] if frame.right is None else [left, _thumbnail(frame.right)]
+        return None if self._follows(frame.time_s, eyes) else TORN
 
-    def _breaks_with_the_last(
-        self, time_s: float, left: np.ndarray, right: np.ndarray | None
-    ) -> bool:
-        if self._good is None:
-            return False
-        then_s, old_left, old_right = self._good
-        if not 0 < time_s - then_s < COMPARABLE_S or old_left.shape != left.shape:
-            return False
-        if right is None or old_right is None:
-            return _is_torn(old_left, left)
-        swapped = cv2.norm(left, old_right, cv2.NORM_L1) < SWAPPED_RATIO * cv2.norm(
-            left, old_left, cv2.NORM_L1
+    def _follows(self, time_s: float, eyes: list[np.ndarray]) -> bool:
+        """Whether this frame could come after the last good one."""
+        old, changes = self._good_eyes, None
+        if 0 < time_s - self._good_s < COMPARABLE_S and [e.shape for e in old] == [
+            e.shape for e in eyes
+        ]:
+            changes = _row_changes(old, eyes)
+            swapped = _row_changes(old[::-1], eyes).mean() < SWAPPED_RATIO * changes.mean()
+            torn = self._usual is not None and any(map(_is_torn, changes, self._usual))
+            if (swapped or torn) and self._suspects < MAX_SUSPECTS:
+                self._suspects += 1
+                return False
+        usual = (
+            changes
+            if changes is None or self._usual is None
+            else np.maximum(changes, 0.95 * self._usual)
         )
-        return swapped or _is_torn(old_left, left) or _is_torn(old_right, right)
+        self._good_s, self._good_eyes, self._usual, self._suspects = time_s, eyes, usual, 0
+        return True

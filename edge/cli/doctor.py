@@ -46,7 +46,8 @@ class Doctor:
             source.rest()
         if self._frame is None:
             raise UserError(
-                f"{source.fault or 'no frame came'}; check the cable, and stop the service while you test"
+                f"{source.fault or 'no frame came'}; check the cable, "
+                "and stop the service while you test"
             )
         if fault := quality.FrameInspector(live=False).fault(self._frame):
             raise UserError(f"the picture is {fault}; {PICTURE_REMEDIES[fault]}")
@@ -95,7 +96,8 @@ class Doctor:
         client.disconnect()
         if not answers or answers[0].is_failure:
             raise UserError(
-                f"{address}: {answers[0] if answers else 'no answer'}; check mqtt.username, the password and mqtt.tls"
+                f"{address}: {answers[0] if answers else 'no answer'}; check mqtt.username, "
+                "the password and mqtt.tls"
             )
         return f"{address} accepts this stand"
 

@@ -66,5 +66,6 @@ def calibrate_rig(folder: Path, out: Path, pattern: Size, square_mm: float) -> N
     check_baseline(folder, rig.translation_mm)
     write_atomically(out, as_opencv_yaml(rig).encode())
     print(
-        f"{len(views)} of {len(photos)} pictures fit within {error_px:.2f} px, with a baseline of {rig.rectified.baseline_mm:.1f} mm. Wrote {out}"
+        f"{len(views)} of {len(photos)} pictures fit within {error_px:.2f} px, "
+        f"with a baseline of {rig.rectified.baseline_mm:.1f} mm. Wrote {out}"
     )

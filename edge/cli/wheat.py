@@ -50,7 +50,7 @@ class WheatJob:
                     self.site.plot_of(px, mm[2])
                     for px, mm in zip(ears.centres_px, ears.points_mm, strict=True)
                 ]
-                for plot in self.site.plots or [None]:
+                for plot in self.site.areas:
                     own, labels = (
                         ears[np.array([home is plot for home in homes], bool)],
                         {"source": frame.source, **plot_fields(plot)},

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -20,10 +21,10 @@ NINETY_PERCENT = 1.645
 # What more frames cannot average away: half of the interval that holds nine errors in ten on
 # rendered plants, as a fixed part and a share of the value. docs/accuracy.md gives its coverage.
 BASE_UNCERTAINTY = {
-    "height_mm": (0, 0.05), "ear_height_mm": (30, 0.04), "ear_ratio": (0.03, 0), "leaf_count": (2, 0),
-    "lean_deg": (2, 0), "distance_mm": (0, 0.015), "paper_height_mm": (0, 0.06),
-    "length_mm": (90, 0), "angle_deg": (12, 0), "azimuth_deg": (12, 0), "collar_height_mm": (55, 0),
-    "paper_length_mm": (90, 0), "paper_angle_deg": (13, 0),
+    "height_mm": (0, 0.05), "paper_height_mm": (0, 0.06), "distance_mm": (0, 0.015),
+    "ear_height_mm": (30, 0.04), "ear_ratio": (0.03, 0), "leaf_count": (2, 0), "lean_deg": (2, 0),
+    "length_mm": (90, 0), "paper_length_mm": (90, 0), "collar_height_mm": (55, 0),
+    "angle_deg": (12, 0), "paper_angle_deg": (13, 0), "azimuth_deg": (12, 0),
 }  # fmt: skip
 
 
@@ -40,10 +41,7 @@ def stillest(frames: Sequence[Frame], count: int) -> list[Frame]:
     if len(frames) == 1:
         return list(frames)
     small = [rescale(frame.left, 0.25) for frame in frames]
-    changes = [
-        cv2.norm(before, after, cv2.NORM_L1)
-        for before, after in zip(small, small[1:], strict=False)
-    ]
+    changes = [cv2.norm(before, after, cv2.NORM_L1) for before, after in pairwise(small)]
     motion = np.add([changes[0], *changes], [*changes, changes[-1]])
     return [frames[index] for index in np.argsort(motion, kind="stable")[:count]]
 

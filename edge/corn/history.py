@@ -156,7 +156,7 @@ class KnownPlant(BaseModel):
         stalled = (
             None
             if growth is None or STALL_MM_DAY <= growth < 2 * STALL_MM_DAY
-            else growing_age and growth < STALL_MM_DAY
+            else growing_age and abs(growth) < STALL_MM_DAY
         )
         return {
             "lodging": (agreed(lodged), "has tilted or broken"),

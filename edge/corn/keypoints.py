@@ -9,5 +9,8 @@ POINT_COUNT = 17
 STEM_CURVE = [ROOT, *INNER, TOP]
 LEAF_CURVE = [COLLAR, *INNER, TIP]
 
+# An inner point that slides along its organ still lies on the curve, so that error counts less.
+SLIDE_SHARE = 0.4
+
 # The dense maps of stem axes (channel 0) and midribs (channel 1).
 RIDGE_STRIDE = 2

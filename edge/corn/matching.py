@@ -97,7 +97,7 @@ def match_along(
     highest: float,
     starts: np.ndarray | None = None,
 ) -> Matches:
-    """Match (organs, points, 2) lines. `starts` is each one's known disparity at its first point."""
+    """Match (organs, points, 2) lines. `starts` is the disparity at each one's first point."""
     candidates = np.arange(int(lowest) - 1, int(highest) + 3)
     raw = _costs(view, lines.reshape(-1, 2), candidates).reshape(*lines.shape[:2], -1)
     guide = sample(view.guide, lines)[..., None]

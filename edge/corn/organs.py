@@ -67,6 +67,14 @@ def _fuse(
     return (weights[..., None] * points).sum(0), (weights * spreads).sum(0)
 
 
+def _misses(points: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """Distances from the curve's points, measured as the network's spreads are."""
+    apart = points - curve
+    slides = (apart * polylines.tangents(curve)).sum(2)
+    slides[:, [0, -1]] = 0
+    return np.sqrt(np.maximum((apart**2).sum(2) - (1 - keypoints.SLIDE_SHARE**2) * slides**2, 0))
+
+
 def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ]:
     scores, cells = votes[:, 0], votes[:, 2:4]
     predicted = votes[:, 8:].reshape(-1, keypoints.POINT_COUNT, 3)
@@ -80,7 +88,7 @@ def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ
         centre, spread = points[seed], spreads[seed]
         candidates = np.flatnonzero(free)
         for _ in range(3):
-            misses = np.linalg.norm(points[candidates] - centre, axis=2)
+            misses = _misses(points[candidates], centre)
             disagreement = (misses / (spreads[candidates] + spread + 1)).mean(1)
             members = candidates[(disagreement < MAX_DISAGREEMENT) | (candidates == seed)]
             centre, spread = _fuse(points[members], spreads[members], scores[members])

@@ -10,7 +10,8 @@ from edge.images import rescale
 from edge.inference.networks import CORN
 from edge.inference.runner import Runner
 
-COARSE_PX = (960, 576)  # the longer and the shorter side
+COARSE_PX = (960, 576)  # width and height
+WIDE_ASPECT, PORTRAIT_PX = 1.6, 448
 # The network is trained on plants of about this height or width.
 BEST_PLANT_PX, GOOD_PLANT_PX = 360, (300, 430)
 MARGIN_SHARE = 0.22
@@ -47,7 +48,10 @@ class Outline:
 
 
 def coarse_scale(height: int, width: int) -> float:
-    return min(COARSE_PX[0] / max(height, width), COARSE_PX[1] / min(height, width), 2.0)
+    # A narrow or square picture is most likely filled by one plant; a wide one shows a row.
+    if width < WIDE_ASPECT * height:
+        return min(PORTRAIT_PX / max(height, width), 2.0)
+    return min(COARSE_PX[0] / width, COARSE_PX[1] / height, 2.0)
 
 
 def assemble(stems: list[Organ], leaves: list[Organ]) -> list[Outline]:

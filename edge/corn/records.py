@@ -36,7 +36,9 @@ def _curve(organ: Organ, curve: Curve) -> Record:
 
 def plant_record(measurement: Measurement, curves: bool) -> Record:
     plant = measurement.plant
-    record = plot_fields(plant.plot) | _fields(traits.PLANT, plant.traits, measurement.uncertainty)
+    record: Record = plot_fields(plant.plot) | _fields(
+        traits.PLANT, plant.traits, measurement.uncertainty
+    )
     leaves = zip(plant.leaf_traits, measurement.leaf_uncertainties, strict=True)
     record["leaves"] = [
         {"rank": rank, **_fields(traits.LEAF, *leaf)} for rank, leaf in enumerate(leaves, 1)

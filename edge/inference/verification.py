@@ -1,4 +1,4 @@
-"""Compares an engine with ONNX Runtime on sample frames, since FP16 can break a network silently."""
+"""Compares an engine with ONNX Runtime on sample frames: FP16 can break a network silently."""
 
 from itertools import islice
 

@@ -101,7 +101,7 @@ class _Connection:
             and len(message.payload) <= MAX_INBOUND_BYTES
             and message.topic in self._listeners
         ):
-            self._listeners[message.topic](message.payload)
+            self._listeners[message.topic](bytes(message.payload))
 
     def send(self, topic: str, payload: bytes, sequence: int | None = None) -> None:
         if not self._waiting:

@@ -82,7 +82,8 @@ class Store:
         if version > FORMAT_VERSION:
             raise UserError(f"{self._path}: written by a newer cropstand")
         db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 1000000; PRAGMA wal_autocheckpoint = 250"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
+            "PRAGMA journal_size_limit = 1000000; PRAGMA wal_autocheckpoint = 250"
         )
         if version == 0:
             db.executescript(SCHEMA)
@@ -164,7 +165,7 @@ class Store:
         return (pages - free) * size
 
     def _evict(self, target_bytes: float) -> None:
-        """Bulky messages go before traits, and the oldest, which were sent first, before the rest."""
+        """Bulky messages go before traits, and old ones, which were sent first, before new."""
         dropped = 0
         while self._used_bytes() > target_bytes and (
             row := self._db.execute(
@@ -177,7 +178,10 @@ class Store:
             self._set("dropped", int(self._get("dropped") or 0) + dropped)
 
     def unsent(self, after: int, limit: int) -> list[Stored]:
-        query = "SELECT sequence, topic, payload FROM outbox CROSS JOIN messages USING (sequence) WHERE sequence > ? ORDER BY outbox.sequence LIMIT ?"
+        query = (
+            "SELECT sequence, topic, payload FROM outbox CROSS JOIN messages USING (sequence) "
+            "WHERE sequence > ? ORDER BY outbox.sequence LIMIT ?"
+        )
         return self._transact(
             lambda: [Stored(*row) for row in self._db.execute(query, (after, limit))]
         )

@@ -12,7 +12,7 @@ SHOWN_EARS = 5
 
 
 def sway_figure(plots: list[PlotSway]) -> np.ndarray:
-    """Paths, the best-seen ears' motion and spectra, and frequencies or sway against wind, as BGR."""
+    """Paths, the best-seen ears' motion and spectra, and frequencies or wind, as BGR."""
     figure = Figure(figsize=(11, 8), layout="constrained")
     canvas = FigureCanvasAgg(figure)
     paths, motion, spectra, last = figure.subplots(2, 2).ravel()

@@ -1,4 +1,4 @@
-"""A command's output folder. Old results never mix with new ones, and users' files are never lost."""
+"""An output folder where old results never mix with new, and users' files are never lost."""
 
 import json
 import logging

@@ -20,7 +20,7 @@ _templates.filters["base64"] = lambda content: base64.b64encode(content).decode(
 def table(
     title: str, keys: Sequence[str], traits: Sequence[Trait], rows: Sequence[Mapping[str, Any]]
 ) -> dict[str, Any]:
-    """What the templates draw as a table: the key columns that any row fills, and then the traits."""
+    """What the templates draw as a table: the keys that any row fills, then the traits."""
     return {
         "title": title,
         "labels": [k for k in keys if any(row.get(k) for row in rows)],

@@ -12,7 +12,7 @@ from edge.corn import burst
 from edge.corn.history import PlantHistory
 from edge.corn.pipeline import CornPipeline, Plant
 from edge.publish.inbound import WindLog
-from edge.publish.messages import alert_message, corn_messages, wheat_messages
+from edge.publish.messages import Message, alert_message, corn_messages, wheat_messages
 from edge.publish.outlet import Outlet
 from edge.report import overlays
 from edge.site import plot_fields
@@ -70,7 +70,7 @@ class CornMonitor:
         frames, self._frames = burst.stillest(self._frames, self._burst_frames), []
         measurements = burst.fuse([self._pipeline.measure(frame) for frame in frames])
         time, plants = frames[0].captured, [measurement.plant for measurement in measurements]
-        messages = []
+        messages: list[Message] = []
         for measurement, identity in zip(
             measurements, self._history.observe(time.timestamp(), plants), strict=True
         ):
@@ -146,10 +146,10 @@ class WheatMonitor:
     def _report(self, window: Window) -> None:
         time = window.started
         assert time is not None
-        messages, histories = [], {}
-        for sway in analyse(
-            window, self._config.wheat.tracker, self._config, self._wind and self._wind.since(time)
-        ):
+        wind = self._wind.since(time) if self._wind else None
+        messages: list[Message] = []
+        histories = {}
+        for sway in analyse(window, self._config.wheat.tracker, self._config, wind):
             messages += wheat_messages(time, sway)
             if sway.canopy_level_mm is not None:
                 key = f"canopy/{sway.plot.name if sway.plot else ''}"

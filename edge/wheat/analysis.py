@@ -18,6 +18,8 @@ from edge.wheat.window import Window
 MIN_FRAMES = 5
 CANOPY_TOP_SHARE = 0.75
 
+NO_EARS = Missing("no ears were followed")
+
 
 @dataclass(frozen=True)
 class PlotSway:
@@ -50,7 +52,7 @@ def analyse(
     ]
 
     results = []
-    for plot in site.plots or [None]:
+    for plot in site.areas:
         own = [ear for ear, home in zip(ears, homes, strict=True) if home is plot]
         measured = stretches(wind, own, times_s) if wind and not travelling else []
         values = _summary(own, times_s) | wind_traits(
@@ -85,9 +87,6 @@ def analyse(
             PlotSway(plot, times_s, own, values, measured, _canopy_level(window, plot, up))
         )
     return results
-
-
-NO_EARS = Missing("no ears were followed")
 
 
 def _summary(ears: list[Ear], times_s: np.ndarray) -> dict[str, Value]:

@@ -8,7 +8,7 @@ from edge.traits import Missing, Value, quantile
 from edge.wheat.spectra import Resonance, along_main_axis, find_resonances
 
 FLOW_PX = 192  # along the shorter side
-PATCH_PX = 24
+PATCH_PX = 16
 LEAST_SWAY_PX = 0.15  # at the flow's own resolution
 MIN_SWAYING_SHARE = 0.1
 

@@ -21,10 +21,10 @@ class EarDepth:
     def __init__(self, runner: Runner, rig: StereoRig) -> None:
         self._runner, self.rig = runner, rig
         self._scale = min(GUIDE_PX / rig.size[0], 1.0)
-        self._guide = np.zeros((1, 1), np.float32)
+        self._guide: np.ndarray = np.zeros((1, 1), np.float32)
         self._guide_s = -np.inf
         self.surface_mm = np.zeros((0, 3))  # points on the canopy, as last seen
-        self.surface_px = np.zeros((0, 2))
+        self.surface_px: np.ndarray = np.zeros((0, 2))
 
     def _refresh(self, left: np.ndarray, right: np.ndarray) -> None:
         pair, whole = self.rig.rectified, Window(0, 0, *self.rig.size)
@@ -50,6 +50,7 @@ class EarDepth:
         pair = self.rig.rectified
         own = pair.left.points(centres_px)
         rough = pair.triangulate(own, sample(self._guide, own[None] / SURFACE_STEP)[0])
+        left, right = (cv2.cvtColor(eye, cv2.COLOR_BGR2GRAY) for eye in (left, right))
         partners, followed = follow_patches(
             left, right, centres_px, self.rig.in_right_picture(rough), 2
         )

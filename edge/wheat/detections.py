@@ -14,16 +14,14 @@ class Detections:
     scores: np.ndarray
     looks: np.ndarray  # (ears, features) of appearance; no features when there is no picture
     points_mm: np.ndarray  # (ears, 3) in the left camera's frame; NaN where depth is not known
+    steps_px: np.ndarray  # (ears, 2) moved since the frame before, by its own texture; or NaN
 
     @staticmethod
     def from_boxes(boxes: np.ndarray, scores: np.ndarray) -> "Detections":
         """`boxes` is (ears, 4): left, top, width, height."""
         centres = boxes[:, :2] + boxes[:, 2:] / 2
-        looks, points = (
-            np.zeros((len(scores), 0), np.float32),
-            np.full((len(scores), 3), np.nan, np.float32),
-        )
-        return Detections(centres, boxes[:, 2:], scores, looks, points)
+        looks, points, steps = (np.full((len(scores), n), np.nan, np.float32) for n in (0, 3, 2))
+        return Detections(centres, boxes[:, 2:], scores, looks, points, steps)
 
     @staticmethod
     def concatenate(parts: list["Detections"]) -> "Detections":

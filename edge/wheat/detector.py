@@ -25,7 +25,7 @@ def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
     """One detection per ear, from the wheat graph's rows."""
     rows = rows[rows[:, 0] >= min_score]
     boxes = np.c_[rows[:, 1:3], rows[:, 3:] - rows[:, 1:3]].astype(float)
-    kept = np.array(cv2.dnn.NMSBoxes(boxes, rows[:, 0], 0, MAX_OVERLAP), int)  # type: ignore[arg-type]
+    kept = np.array(cv2.dnn.NMSBoxes(boxes, rows[:, 0], 0, MAX_OVERLAP), np.intp)  # type: ignore[arg-type]
     return Detections.from_boxes(boxes[kept], rows[kept, 0])
 
 

@@ -41,7 +41,8 @@ def merge(tracks: list[Track], frame_count: int) -> list[Track]:
     if not tracks:
         return []
     steady = [t for t in tracks if 2 * len(t.frames) > len(tracks[0].frames)]
-    sway_px2 = np.median([np.cov(t.seen.centres_px.T) for t in steady], axis=0)
+    sways = sorted((np.cov(t.seen.centres_px.T) for t in steady), key=np.trace)
+    sway_px2 = np.mean(sways[len(sways) // 4 : 3 * len(sways) // 4 + 1], axis=0)
     reach = MAX_MISFIT * np.sqrt(np.trace(sway_px2)) + np.median([t.size_px for t in steady])
     centres = np.array([track.centre_px for track in tracks])
     ears: dict[int, Track] = {}

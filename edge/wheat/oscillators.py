@@ -15,7 +15,7 @@ DAMPING_RATIO = 0.12
 GUST_S = 0.35
 FREQUENCY_MEMORY_S = 8.0
 REST_DRIFT = 0.02  # of the wind's variance, each second
-BUFFET_SHARE = 0.05
+BUFFET_SHARE = 0.02
 LONGEST_STEP_S = 0.04
 
 
@@ -74,7 +74,7 @@ class Oscillators:
             self.covariance = transition @ self.covariance @ transposed + noise
 
     def correct(self, ears: np.ndarray, misses: np.ndarray, jitter_px2: np.ndarray) -> np.ndarray:
-        """Take in how far these ears were seen from their predictions. Gives the change of state."""
+        """Take in how far these ears were from their predictions. Gives the change of state."""
         reach = self.covariance[ears, POSITION]
         gain = reach / (reach[:, POSITION] + jitter_px2)[:, None]
         change = gain[:, :, None] * misses[:, None]

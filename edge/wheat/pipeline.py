@@ -11,6 +11,7 @@ from edge.wheat.canopy import CanopyFlow
 from edge.wheat.depth import EarDepth
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
 from edge.wheat.detector import detect, working_scale
+from edge.wheat.texture import TextureSteps
 from edge.wheat.trackers import TRACKERS
 from edge.wheat.window import Window
 
@@ -30,6 +31,7 @@ class WheatPipeline:
     def restart(self) -> None:
         """Forget the scene: the next frame does not follow from the last."""
         self._tracker, self._flow = TRACKERS[self._tracker_name](), CanopyFlow()
+        self._texture = TextureSteps()
         self._depth: EarDepth | None = None
         self._scale, self._ears_seen_s = 0.0, 0.0
         self.window = Window()
@@ -64,7 +66,9 @@ class WheatPipeline:
             window.rig, window.up = frame.rig, frame.up
             if self._depth:
                 window.surface = self._depth.surface_px, self._depth.surface_mm
-        window.add(time_s, found, self._tracker.update(time_s, found))
+        ids = self._tracker.update(time_s, found)
+        steps = self._texture.measure(scaled, ids, found.centres_px * self._scale) / self._scale
+        window.add(time_s, replace(found, steps_px=steps), ids)
         window.flow.append(self._flow.step(frame.left))
 
     def _located(self, frame: Frame, found: Detections) -> Detections:

@@ -1,11 +1,12 @@
 """Natural frequency and damping, by fitting an oscillator's spectrum to a record of sway.
 
-The fit is Whittle's likelihood. The wind's own spectrum is a power law that all records share.
+The fit is Whittle's likelihood. All records share the wind's spectrum, which starts as a power law.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from edge.traits import Missing
 
@@ -13,10 +14,16 @@ BAND_HZ = (0.3, 5.0)
 FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 200)
 DAMPING_RATIOS = np.geomspace(0.025, 0.6, 12)
 USUAL_DAMPING, DAMPING_LOG_SPREAD = 0.1, 0.8
-WIND_SLOPES = (0.0, 0.7, 1.4, 2.1, 2.8)
+# Flat below a corner in hertz, and falling above it. Turbulence falls at 5/3.
+WIND_SHAPES = ((0, 0), (0, 0.8), (0, 5 / 3), (0.4, 2), (0.4, 3))
+GUST_ROUNDS, GUST_DOUBT = 6, 5.0
 MIN_RECORD_S, MIN_CYCLES = 4.0, 4.0
 MAX_DAMPING = 0.4
 MAX_ERROR_SHARE = 0.2
+# Any spectrum has a knee somewhere. A resonance also holds a fair share of the motion.
+PEAK_WIDTH, MIN_PEAK_SHARE = 0.3, 0.15
+SMOOTHING_HZ = 0.12
+DYNAMIC_RANGE = 0.003
 TAPER_SHARE = 0.08
 # Neighbouring bins of a tapered, gap-filled record are not independent.
 BIN_WEIGHT = 0.8
@@ -64,7 +71,7 @@ def resample_evenly(times_s: np.ndarray, records: np.ndarray) -> tuple[np.ndarra
 def find_resonances(
     times_s: np.ndarray, records: np.ndarray, followed_s: np.ndarray, least_sway: np.ndarray
 ) -> list[Resonance | Missing]:
-    """`records` is (records, frames) positions. Sway under `least_sway`, as an RMS, counts as still."""
+    """`records` is (records, frames) positions. An RMS under `least_sway` counts as still."""
     if not len(records) or np.ptp(times_s) < MIN_RECORD_S:
         return [TOO_SHORT] * len(records)
     frequencies, power = power_spectra(*resample_evenly(times_s, records))
@@ -81,11 +88,15 @@ def find_resonances(
     if sways.any():
         fits = _fit(frequencies, power[sways], noise[sways])
         for index, fit in zip(np.flatnonzero(sways), fits, strict=True):
-            results[index] = _judge(fit, followed_s[index], frequencies[-1])
+            in_peak = np.abs(np.log(frequencies / fit.frequency_hz)) < PEAK_WIDTH
+            share = power[index, in_peak].sum() / power[index].sum()
+            results[index] = _judge(fit, share, followed_s[index], frequencies[-1])
     return results
 
 
-def _judge(fit: Resonance, followed_s: float, highest_hz: float) -> Resonance | Missing:
+def _judge(
+    fit: Resonance, peak_share: float, followed_s: float, highest_hz: float
+) -> Resonance | Missing:
     if followed_s < max(MIN_RECORD_S, MIN_CYCLES / fit.frequency_hz):
         return TOO_SHORT
     in_range = (
@@ -93,6 +104,7 @@ def _judge(fit: Resonance, followed_s: float, highest_hz: float) -> Resonance | 
     )
     if (
         not in_range
+        or peak_share < MIN_PEAK_SHARE
         or fit.damping_ratio > MAX_DAMPING
         or fit.error_hz > MAX_ERROR_SHARE * fit.frequency_hz
     ):
@@ -101,28 +113,45 @@ def _judge(fit: Resonance, followed_s: float, highest_hz: float) -> Resonance | 
 
 
 def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[Resonance]:
-    # Each record is read only as far up as it stands clear of its noise.
-    remaining = np.cumsum(power[:, ::-1], axis=1)[:, ::-1] / np.arange(len(frequencies), 0, -1)
-    used = (np.minimum.accumulate(remaining, axis=1) > 1.5 * noise) | (
-        np.arange(len(frequencies)) < 8
-    )
-    weights, power = used.astype(float), np.maximum(power, 0.1 * noise) * used
-    counts = weights.sum(1, keepdims=True)
-
+    """`power` has had the noise taken off, so it can be negative."""
     natural, damping = (grid.ravel() for grid in np.meshgrid(FREQUENCIES_HZ, DAMPING_RATIOS))
     ratio = frequencies[:, None] / natural
     stiffness = (1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2  # the inverse of the response
-    fixed = 0.5 * (
-        np.log(damping / USUAL_DAMPING) / DAMPING_LOG_SPREAD
-    ) ** 2 - BIN_WEIGHT * weights @ np.log(stiffness)
+    log_stiffness = np.log(stiffness)
+    prior = 0.5 * (np.log(damping / USUAL_DAMPING) / DAMPING_LOG_SPREAD) ** 2
 
-    def misfits(wind: np.ndarray) -> np.ndarray:
-        scale = (power / wind) @ stiffness
-        return fixed + BIN_WEIGHT * (counts * np.log(scale) + weights @ np.log(wind)[:, None])
+    width = max(SMOOTHING_HZ / (frequencies[1] - frequencies[0]), 1)
+    smoothed = gaussian_filter1d(power, width, axis=1)
+    # Far below its peak, a real ear's spectrum shows collisions and flutter, not the oscillator.
+    floor = noise + DYNAMIC_RANGE * smoothed.max(1, keepdims=True)
 
-    misfit = min(
-        (misfits(frequencies**-slope) for slope in WIND_SLOPES), key=lambda m: m.min(1).sum()
+    def trust(signal: np.ndarray) -> np.ndarray:
+        """A bin's weight falls as it sinks into the noise, which keeps the fit a matrix product."""
+        return (signal / (signal + floor)) ** 2 + 1e-12
+
+    def misfits(wind: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        # Half of the clipped sum stands in where noise cancels the signal.
+        scale = np.maximum(
+            (weights * power / wind) @ stiffness, (weights * power.clip(0) / wind) @ stiffness / 2
+        )
+        shape = weights @ np.log(wind)[:, None] - weights @ log_stiffness
+        return prior + BIN_WEIGHT * (weights.sum(1, keepdims=True) * np.log(scale) + shape)
+
+    weights = trust((smoothed - noise / 2).clip(0) + 0.02 * noise)
+    winds = (np.hypot(frequencies, corner) ** -slope for corner, slope in WIND_SHAPES)
+    wind, misfit = min(
+        ((wind, misfits(wind, weights)) for wind in winds), key=lambda own: own[1].min(1).sum()
     )
+    # The gusts of this one window have peaks of their own, which every record shows alike.
+    for _ in range(GUST_ROUNDS):
+        fitted = wind / stiffness[:, misfit.argmin(1)].T
+        fitted *= np.average(power.clip(0) / fitted, 1, weights, keepdims=True)
+        weights = trust(fitted)
+        excess = ((weights * power / fitted).sum(0).clip(0) + GUST_DOUBT) / (
+            weights.sum(0) + GUST_DOUBT
+        )
+        wind = wind * excess
+        misfit = misfits(wind, weights)
     belief = np.exp(misfit.min(1, keepdims=True) - misfit)
     belief /= belief.sum(1, keepdims=True)
     mean = belief @ natural

@@ -9,10 +9,12 @@ from edge.traits import Missing, Value, Values
 from edge.wheat.canopy import FLOW_PX
 from edge.wheat.oscillators import USUAL_HZ
 from edge.wheat.spectra import STILL, Resonance, along_main_axis, find_resonances
+from edge.wheat.texture import has_texture, steadied
 from edge.wheat.tracks import Track
 from edge.wheat.trajectories import Trajectory, jitter_px2, smooth
 
-LEAST_SWAY_SHARE = 0.03  # of an ear's size; video compression alone moves boxes by less
+# Of an ear's size. Video compression alone moves a box, or a texture, by less.
+LEAST_BOX_SWAY, LEAST_TEXTURE_SWAY = 0.03, 0.012
 TRAVELLING = Missing("the camera is travelling")
 # Travel is a net movement of this many ear sizes, or flow pictures, that swaying cannot explain.
 TRAVEL_EARS, TRAVEL_PICTURES, TRAVEL_SHARE = 3.0, 0.15, 0.4
@@ -47,12 +49,16 @@ def camera_travels(tracks: list[Track], frame_count: int, flow: np.ndarray | Non
     )
 
 
+def _least_sway_px(track: Track) -> float:
+    return track.size_px * (LEAST_TEXTURE_SWAY if has_texture(track) else LEAST_BOX_SWAY)
+
+
 def _resonances(trajectories: list[Trajectory], times_s: np.ndarray) -> list[Resonance | Missing]:
     if not trajectories:
         return []
     records = along_main_axis(np.array([t.measured_px for t in trajectories]))[0]
     followed_s = np.array([t.is_known.mean() for t in trajectories]) * np.ptp(times_s)
-    least = LEAST_SWAY_SHARE * np.array([t.track.size_px for t in trajectories])
+    least = np.array([_least_sway_px(t.track) for t in trajectories])
     return find_resonances(times_s, records, followed_s, least)
 
 
@@ -70,7 +76,7 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
     (offsets,), ((x, y),) = along_main_axis(trajectory.centres_px[None, known])
     steps = np.diff(trajectory.centres_px, axis=0)[known[1:] & known[:-1]]
     path = polylines.length(np.vstack([np.zeros(2), steps.cumsum(0)]))
-    moves = fit is not STILL and amplitude > LEAST_SWAY_SHARE * track.size_px
+    moves = fit is not STILL and amplitude > _least_sway_px(track)
     motion: dict[str, Value] = {
         "amplitude_px": amplitude,
         "direction_deg": np.degrees(np.arctan2(-y, x)) % 180 if moves else STILL,
@@ -96,7 +102,7 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
 
 def measure_ears(tracks: list[Track], times_s: np.ndarray, travelling: bool) -> list[Ear]:
     """Each ear's sway in the picture."""
-    tracks = sorted(tracks, key=lambda track: track.ear)
+    tracks = sorted(map(steadied, tracks), key=lambda track: track.ear)
     trajectories = smooth(tracks, times_s, np.full(len(tracks), USUAL_HZ))
     fits: list[Resonance | Missing] = [TRAVELLING] * len(tracks)
     if not travelling:

@@ -1,4 +1,4 @@
-"""Smooth positions for every frame, bridging gaps as an oscillator in its neighbours' wind would."""
+"""Positions for every frame, bridging gaps as an oscillator in its neighbours' wind would."""
 
 from dataclasses import dataclass
 
@@ -87,9 +87,7 @@ def smooth(
         STIFFNESS * jitter_px2(t) / (0.4 * t.seen.centres_px.var(0).mean() + 0.01) for t in tracks
     ]
     calm = np.zeros((len(times_s) - 2, 2))
-    offsets = [
-        _fit(*own, calm, stiff) for *own, stiff in zip(tracks, stencils, stiffness, strict=True)
-    ]
+    offsets = [_fit(track, stencils[i], calm, stiffness[i]) for i, track in enumerate(tracks)]
 
     if len(tracks) > NEIGHBOURS:
         seen = np.zeros((len(tracks), len(times_s), 1), np.float32)

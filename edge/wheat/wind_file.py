@@ -28,7 +28,7 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def read_wind(path: Path, start: datetime | None) -> Wind:
-    """`time_s` counts from the first frame. `time` is an ISO date, and needs that frame's `start`."""
+    """`time_s` counts from the first frame. `time` is an ISO date, and needs `start`."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
     lines = path.read_text("utf-8-sig", "replace").replace("\0", "\ufffd").splitlines()
@@ -58,7 +58,8 @@ def read_wind(path: Path, start: datetime | None) -> Wind:
         except ValueError:
             example = "2027-06-01 14:30:00" if dated else "12.5"
             raise UserError(
-                f"{path}, line {number}: expected a time like {example} and a speed, not {when!r} and {speed!r}"
+                f"{path}, line {number}: expected a time like {example} and a speed, "
+                f"not {when!r} and {speed!r}"
             ) from None
         except TypeError:
             raise UserError(

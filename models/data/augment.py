@@ -18,6 +18,24 @@ def recolour(image: np.ndarray, rng: Generator, strength: float = 1.0) -> np.nda
     return cv2.LUT(shifted, curve.round().astype(np.uint8))
 
 
+def ripen(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """All gold, with no dark gaps: how a ripe canopy looks from the side."""
+    light = np.log(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) + np.float32(rng.uniform(10, 50)))
+    around = cv2.blur(light, (int(rng.integers(20, 70)),) * 2)
+    light -= rng.uniform(0.3, 1) * around
+    level = (light - light.mean()) / (light.std() + 1e-3) * rng.uniform(22, 45) + rng.uniform(
+        120, 175
+    )
+    ramp = np.linspace(0, 1, 256)[:, None] ** [
+        rng.uniform(1.5, 3.2),
+        rng.uniform(0.95, 1.25),
+        rng.uniform(0.45, 0.8),
+    ]
+    return cv2.applyColorMap(
+        level.clip(0, 255).astype(np.uint8), (255 * ramp[:, None]).astype(np.uint8)
+    )
+
+
 def degrade(image: np.ndarray, rng: Generator, share: float = 0.25) -> np.ndarray:
     """Blur or sharpening, sensor noise and JPEG, each on about `share` of images."""
     if rng.random() < 1.5 * share:

@@ -140,7 +140,7 @@ def _ridges(organs: Organs, size: Size) -> np.ndarray:
 
 
 def _assign(organs: Organs, priors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each output row, the nearest organ that suits its anchor, and how squarely it is on it."""
+    """For each output row, the nearest organ that suits its anchor, and how near it is."""
     anchors, anchor_of_row = np.unique(priors[:, 2] + 1j * priors[:, 3], return_inverse=True)
     sides = np.ptp(organs.lines, axis=1) + 1
     misfit = np.abs(np.log(sides[:, None] / np.c_[anchors.real, anchors.imag])).sum(-1)

@@ -19,7 +19,8 @@ SEARCH_PX = 64
 MAX_DISPARITY_PX = SEARCH_PX - 4.01
 PLANTS = 600
 SURFACE_ODDS = {
-    "curtain": 1.0, "chamber": 1.5, "sky": 1, "panorama": 3.5, "photo": 2, "soil": 1, "weedy_soil": 1,
+    "curtain": 1.0, "chamber": 1.5, "sky": 1, "panorama": 3.5, "photo": 2, "soil": 1,
+    "weedy_soil": 1,
 }  # fmt: skip
 
 

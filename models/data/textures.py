@@ -43,7 +43,7 @@ class Textures:
         weights = np.array(list(odds.values()))
         kind = list(odds)[rng.choice(len(odds), p=weights / weights.sum())]
         if pictures := {"photo": self.photos, "panorama": self.panoramas}.get(kind):
-            return pictures[rng.integers(len(pictures))]
+            return pictures[int(rng.integers(len(pictures)))]
         kind = kind if kind in VARIETY else "weedy_soil"
         return _backdrop(kind, int(rng.integers(VARIETY[kind])))
 

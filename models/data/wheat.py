@@ -7,17 +7,19 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from models.data.augment import degrade, recolour
+from models.data.augment import degrade, recolour, ripen
 from models.data.textures import Textures, patch
 from models.scenes.wheat import Variety, canopy
 
 CROP_PX = 224
 SCALE_RANGE = (0.66, 1.45)
+CLOSE_UP_SHARE, CLOSE_UP_ZOOM = 0.07, 1.7
+RIPENED_SHARE = 0.1
 MIN_VISIBLE_SHARE = 0.2
 # The photos all look down on wheat, so rendered scenes supply side views and views of no wheat.
 SIDE_VIEW_SHARE, EMPTY_SHARE = 0.11, 0.04
-SIDE_VIEWS, SIDE_VIEW_PX = 500, 384
-EMPTY_ODDS = {"panorama": 5.0, "sky": 2, "weedy_soil": 2, "chamber": 0.5}
+SIDE_VIEWS, SIDE_VIEW_PX = 900, 384
+EMPTY_ODDS = {"panorama": 5.0, "sky": 2, "weedy_soil": 2, "chamber": 1, "soil": 1}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def side_view(seed: int, textures: Textures) -> LabelledPicture:
 def random_crop(picture: LabelledPicture, rng: Generator) -> LabelledPicture:
     """A square at a random place, scale, quarter turn and mirroring."""
     scale = np.exp(rng.uniform(*np.log(SCALE_RANGE)) + rng.normal(0, 0.07, 2))
+    scale *= CLOSE_UP_ZOOM if rng.random() < CLOSE_UP_SHARE else 1
     linear = rng.permutation(np.diag(scale * rng.choice([-1, 1], 2)))
     size = np.array(picture.image.shape[1::-1])
     # Centres are drawn past the edges and pulled back, or the borders would be seen too rarely.
@@ -55,6 +58,11 @@ def random_crop(picture: LabelledPicture, rng: Generator) -> LabelledPicture:
     sides, full_sides = visible[:, 1] - visible[:, 0], corners[:, 1] - corners[:, 0]
     kept = (sides.prod(1) > MIN_VISIBLE_SHARE * full_sides.prod(1)) & (sides.min(1) > 4)
     return LabelledPicture(image, visible[kept].reshape(-1, 4))
+
+
+def _restyle(image: np.ndarray, rng: Generator) -> np.ndarray:
+    image = ripen(image, rng) if rng.random() < RIPENED_SHARE else image
+    return degrade(recolour(image, rng, rng.uniform(0.2, 1.3)), rng, 0.15)
 
 
 @dataclass(frozen=True)
@@ -73,12 +81,12 @@ class WheatBatches:
             if seed not in self._side_views:
                 self._side_views[seed] = side_view(seed, self.textures)
             return self._side_views[seed]
-        return self.pictures[rng.integers(len(self.pictures))]
+        return self.pictures[int(rng.integers(len(self.pictures)))]
 
     def __call__(self, rng: Generator) -> dict[str, np.ndarray]:
         crops = [random_crop(self._picture(rng), rng) for _ in range(self.batch_size)]
         boxes = np.zeros((len(crops), max(1, *(len(c.boxes) for c in crops)), 4), np.float32)
         for padded, crop in zip(boxes, crops, strict=True):
             padded[: len(crop.boxes)] = crop.boxes
-        images = [degrade(recolour(c.image, rng, rng.uniform(0.2, 1.3)), rng, 0.15) for c in crops]
+        images = [_restyle(crop.image, rng) for crop in crops]
         return {"images": np.stack(images), "boxes": boxes}

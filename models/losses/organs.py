@@ -13,8 +13,6 @@ RIDGE_WEIGHT = 20.0
 BOX_WEIGHT = 0.3
 CLASS_WEIGHT = 0.7
 POINT_WEIGHT = 1.5
-# An inner point that slides along its organ still lies on the curve.
-SLIDE_SHARE = 0.4
 # A stem with no ear learns this error for it, which the pipeline reads as "no ear".
 ABSENT_ERROR_PX = 100.0
 POINT_IMPORTANCE = (3.0, 5.0, 1.5, 2.5, 0.3, 0.3, 3.0) + (1.0,) * len(keypoints.INNER)
@@ -25,13 +23,13 @@ def _point_loss(found: Tensor, log_spreads: Tensor, true: Tensor, is_leaf: Tenso
     misses = found - true.nan_to_num()
     ends, inner = misses.split([keypoints.INNER[0], len(keypoints.INNER)], 1)
     forward = normalize(torch.gradient(true[:, keypoints.INNER[0] :], dim=1)[0], dim=-1)
-    inner = inner - (1 - SLIDE_SHARE) * (inner * forward).sum(-1, keepdim=True) * forward
+    inner = inner - (1 - keypoints.SLIDE_SHARE) * (inner * forward).sum(-1, keepdim=True) * forward
     errors = (torch.cat([ends, inner], 1).square().sum(-1) + 0.25).sqrt()
     errors = torch.where(present, errors, ABSENT_ERROR_PX)
 
     weights = present * found.new_tensor(POINT_IMPORTANCE)
     weights[:, keypoints.EAR] = ~is_leaf
-    # The likelihood alone would neglect far points, which grouping depends on (Seitzer et al. 2022).
+    # The likelihood alone neglects far points, which grouping needs (Seitzer et al. 2022).
     balance = ((log_spreads.detach() - 2) * 0.3).exp()
     likelihood = errors * (-log_spreads).exp() + log_spreads
     return (likelihood * balance * weights).sum(1) / weights.sum(1)

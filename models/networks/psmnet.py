@@ -14,7 +14,7 @@ from torch.nn.functional import avg_pool2d, interpolate, pad, pixel_shuffle, rel
 from edge.inference.networks import PLANE_PX as STRIDE
 from models.networks.blocks import ConvBlock, OutputConv, network_input
 
-# The expectation is taken this many planes around the best match: a mean of two surfaces is neither.
+# The expectation spans this many planes around the best match: a mean of two surfaces is neither.
 MODE_RADIUS = 1.5
 
 
@@ -193,7 +193,7 @@ class PsmNet(nn.Module):
         self.hourglasses = nn.ModuleList(Hourglass(width) for _ in range(size.hourglasses))
         self.heads = nn.ModuleList(
             nn.Sequential(
-                *([_conv3d(width, width) for _ in extra] or [nn.ReLU()]),
+                *([_conv3d(width, width) for _ in extra] if extra else [nn.ReLU()]),
                 nn.Conv3d(width, 1, 3, padding=1, bias=False),
             )
             for _ in self.hourglasses
@@ -231,7 +231,7 @@ class PsmNet(nn.Module):
         )
 
     def _cost_volume(self, left: Tensor, right: Tensor, planes: Tensor) -> Tensor:
-        """(batch, channels, planes, height, width). A gather, since converters freeze slice writes."""
+        """(batch, channels, planes, height, width). Gathered: converters freeze slice writes."""
         batch, channels, height, width = left.shape
         columns = torch.arange(width, device=left.device) + planes.shape[0]
         partners = (columns - planes[:, None]).flatten()

@@ -19,7 +19,8 @@ def as_bytes(picture: np.ndarray) -> np.ndarray:
 
 def clouds(rng: Generator, size: Size, roughness: float = 0.6) -> np.ndarray:
     """Noise of unit size at every scale; `roughness` is each octave's share of the one before."""
-    total, weight, cells = np.zeros((2, 2), np.float32), 1.0, 3
+    total: np.ndarray = np.zeros((2, 2), np.float32)
+    weight, cells = 1.0, 3
     while cells < 2 * max(size):
         shape = (min(cells, size[0]), min(cells, size[1]))
         total = cv2.resize(total, shape, interpolation=cv2.INTER_CUBIC)

@@ -33,7 +33,7 @@ class WheatClip:
     ear_px: float
 
     def frames(self, disparity_px: float = 0.0) -> Iterator[np.ndarray]:
-        """With a disparity, the right eye's view: the ears by that much, and what is behind by less."""
+        """With a disparity, the right eye's view: ears move by it, and what is behind by less."""
         background = np.roll(self.background, -round(0.8 * disparity_px), axis=1)
         for necks in self.necks_px:
             picture = background.copy()
@@ -50,10 +50,10 @@ def wheat_clip(
     variety = wheat.Variety(
         wheat.GOLD * 0.95, awn_share=0.5, plumpness=0.12, contrast=0.4, ear_px=62, nod_rad=0.25
     )
-    rests = np.stack(
+    grid = np.stack(
         np.meshgrid(np.arange(70, size[0] - 40, 72), np.arange(95, size[1], 90)), -1
     ).reshape(-1, 2)
-    rests = rests + rng.uniform(-14, 14, rests.shape)
+    rests = grid + rng.uniform(-14, 14, grid.shape)
     frequencies = 1.3 * np.exp(rng.normal(0, 0.13, len(rests)))
     necks = rests + sway(rng, rests, frequencies, amplitude_px, round(seconds * FPS), FPS)
     culms = [wheat.draw_culm(rng, variety) for _ in rests]

@@ -21,6 +21,7 @@ class Variety:
     contrast: float
     ear_px: float
     nod_rad: float
+    grain: float = 0.0
 
     @staticmethod
     def random(rng: Generator) -> "Variety":
@@ -30,8 +31,9 @@ class Variety:
             awn_share=rng.uniform(0.3, 0.9) if rng.random() < 0.65 else 0.06,
             plumpness=rng.uniform(0.075, 0.135),
             contrast=rng.uniform(0.15, 0.55),
-            ear_px=np.exp(rng.uniform(3.4, 4.6)),
+            ear_px=np.exp(rng.uniform(3.4, 4.8)),
             nod_rad=rng.uniform(0.08, 0.6),
+            grain=rng.uniform(0, 0.25),
         )
 
 
@@ -54,7 +56,7 @@ def _heading(angle: np.ndarray | float) -> np.ndarray:
 
 def draw_culm(rng: Generator, variety: Variety) -> Culm:
     size = DRAWN_EAR_PX
-    layer = np.zeros((5 * size, 3 * size, 4), np.uint8)
+    layer: np.ndarray = np.zeros((5 * size, 3 * size, 4), np.uint8)
     neck = np.array([1.5, 2.0]) * size
     colour = variety.colour * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.03, 3))
 
@@ -105,13 +107,20 @@ def draw_culm(rng: Generator, variety: Variety) -> Culm:
     fade = np.interp(np.arange(len(layer)), [3 * size, 5 * size], [1, 0]).astype(np.float32)
     shrink = variety.ear_px / size
     layer = cv2.resize(layer, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    if variety.grain:  # husks, creases and dust break up the regular pattern
+        mottle = cv2.resize(
+            rng.standard_normal((size, size * 3 // 5), np.float32), layer.shape[1::-1]
+        )
+        layer[..., :3] = np.minimum(
+            layer[..., :3] * np.exp(variety.grain * mottle)[..., None], layer[..., 3:]
+        )
     layer = as_bytes(layer * cv2.resize(fade, (1, len(layer)))[..., None])
     return Culm(layer, neck * shrink, np.concatenate(outline) * shrink)
 
 
 def undergrowth(rng: Generator, variety: Variety, size: Size) -> np.ndarray:
     """The stalks and leaves behind the ears."""
-    shade = np.exp(0.25 * clouds(rng, size)) * rng.uniform(0.3, 0.85)
+    shade = np.exp(0.25 * clouds(rng, size)) * rng.uniform(0.3, 1.0)
     picture = as_bytes(shade[..., None] * variety.colour * [0.6, 0.9, 1])
     disorder = rng.uniform(0.1, 0.7)
     for _ in range(int(size[0] * size[1] / variety.ear_px**2 * rng.uniform(4, 14))):
@@ -160,8 +169,8 @@ def canopy(
         return np.array(boxes).reshape(-1, 4)
 
     if rng.random() < 0.7:
-        plant(room * rng.uniform(0.5, 2), 0.5, 0.9)
+        plant(room * rng.uniform(0.5, 4), 0.5, 0.9)
         picture = cv2.GaussianBlur(picture, (0, 0), variety.ear_px * rng.uniform(0.045, 0.08))
-    boxes = plant(room * rng.uniform(0.3, 1.3), 0.7, 1.2)
+    boxes = plant(room * rng.uniform(0.3, 1.7), 0.6, 1.35)
     grain = np.exp(rng.uniform(0.02, 0.12) * clouds(rng, (width, height), 1.0))
     return as_bytes(picture * grain[..., None]), boxes
