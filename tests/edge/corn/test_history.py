@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from edge.corn.history import DAY_S, PlantHistory
+from edge.corn.pipeline import Plant
+from edge.corn.skeleton import Skeleton
+from edge.traits import Missing
+
+
+class Season:
+    """Four noisy measurements a day, with a restart before each."""
+
+    def __init__(self):
+        self.rng, self.stored, self.day, self.alerts = np.random.default_rng(0), "{}", 0.0, []
+
+    def plant(self, x=0, height=800, lean_deg=0, leaves=range(8)):
+        noise, lean = self.rng.normal, np.radians(lean_deg)
+        root = np.array([x, 1000, 3000]) + noise(0, [8, 20, 25])
+        stem = np.array([root, root + height * np.array([np.sin(lean), -np.cos(lean), 0])])
+        traits = {
+            "height_mm": height + noise(0, 12),
+            "leaf_count": len(leaves),
+            "ear_height_mm": Missing("no ear"),
+        }
+        own = tuple(
+            {
+                "collar_height_mm": height * (rank + 1) / 9 + noise(0, 12),
+                "azimuth_deg": (rank * 180 + noise(0, 10)) % 360,
+            }
+            for rank in leaves
+        )
+        return Plant(None, Skeleton(stem, ()), traits, own, None)
+
+    def see(self, *plants):
+        history = PlantHistory.model_validate_json(self.stored)
+        identities = history.observe(self.day * DAY_S, list(plants))
+        self.stored, self.day = history.model_dump_json(), self.day + 0.25
+        self.alerts += [alert.kind for identity in identities for alert in identity.alerts]
+        return identities
+
+    def grow(self, days, **changes):
+        for _ in range(round(days * 4)):
+            (identity,) = self.see(self.plant(**{"height": 500 + 40 * self.day, **changes}))
+        return identity
+
+
+def test_plants_and_leaves_keep_their_ids_as_they_grow_and_hide():
+    season = Season()
+    season.grow(10)
+    identity = season.grow(0.25, leaves=[2, 3, 5, 6, 7])
+    assert (identity.plant, identity.leaves) == (1, [3, 4, 6, 7, 8])
+    assert identity.growth_mm_day == pytest.approx(40, abs=8)
+    assert [own.plant for own in season.see(season.plant(x=-250), season.plant())] == [2, 1]
+    assert season.alerts == []
+
+
+def test_growth_needs_a_day():
+    assert isinstance(Season().grow(0.5).growth_mm_day, Missing)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "kind"),
+    [
+        ({"lean_deg": 50}, "lodging"),
+        ({"height": 300}, "lodging"),
+        ({"leaves": range(4)}, "leaf_loss"),
+    ],
+)
+def test_trouble_is_announced_once_and_only_when_it_lasts(trouble, kind):
+    season = Season()
+    season.grow(3)
+    season.grow(0.5, **trouble)
+    season.grow(1)
+    assert season.alerts == []
+    season.grow(1.5, **trouble)
+    assert season.alerts == [kind]
+
+
+@pytest.mark.parametrize(("height", "alerts"), [(700, ["stalled_growth"]), (2100, [])])
+def test_only_a_young_plant_can_stall(height, alerts):
+    season = Season()
+    season.grow(8, height=height)
+    assert season.alerts == alerts

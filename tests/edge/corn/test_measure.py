@@ -1,0 +1,68 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge import polylines
+from edge.corn.matching import fit_curve
+from edge.corn.measure import leaf_traits
+
+UP = np.array([0.0, -1, 0])
+STEM = np.linspace([0, 1000, 3000], [0, -1000, 3000], 48)
+
+
+def arc(start_deg, radius, azimuth_deg=0):
+    """A midrib from half way up the stem, bending through a right angle and a half."""
+    tilts, azimuth = np.radians(start_deg + np.linspace(0, 135, 400)), np.radians(azimuth_deg)
+    out, rise = (
+        radius * (np.cos(tilts[0]) - np.cos(tilts)),
+        radius * (np.sin(tilts) - np.sin(tilts[0])),
+    )
+    return np.c_[out * np.cos(azimuth), -rise, 3000 + out * np.sin(azimuth)]
+
+
+@given(
+    st.floats(10, 40),
+    st.floats(250, 400),
+    st.floats(5, 355),
+    st.tuples(*[st.floats(-0.6, 0.6)] * 3),
+)
+def test_traits_of_a_circular_leaf_however_the_camera_is_turned(
+    start_deg, radius, azimuth_deg, turn
+):
+    midrib = arc(start_deg, radius, azimuth_deg)
+    assert leaf_traits(midrib, STEM, STEM[-1], UP)["azimuth_deg"] == pytest.approx(azimuth_deg)
+    rotation = cv2.Rodrigues(np.array(turn))[0]
+    found = leaf_traits(midrib @ rotation, STEM @ rotation, STEM[-1] @ rotation, UP @ rotation)
+    # The highest point is where the midrib is level, and a chord leans by half of its arc.
+    assert found["angle_deg"] == pytest.approx(start_deg + (90 - start_deg) / 8, abs=0.1)
+    assert found["length_mm"] == pytest.approx(radius * np.radians(135), rel=1e-4)
+    assert found["collar_height_mm"] == pytest.approx(1000)
+    assert found["paper_length_mm"] < found["length_mm"]
+
+
+def test_a_leaf_that_hangs_from_its_collar_is_measured_five_centimetres_out():
+    assert leaf_traits(arc(100, 300), STEM, STEM[-1], UP)["angle_deg"] == pytest.approx(
+        100 + np.degrees(50 / 300) / 2, abs=0.1
+    )
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(0, 1))
+def test_a_point_along_a_line_is_nearest_to_itself(seed, share):
+    line = np.random.default_rng(seed).uniform(0.1, 1, (8, 3)).cumsum(0)
+    along = share * polylines.length(line)
+    assert polylines.nearest(line, polylines.points_at(line, along)) == pytest.approx(
+        (along, 0), abs=1e-9
+    )
+
+
+def test_the_fit_passes_over_matches_that_fell_on_the_background():
+    along = np.linspace(0, 1, 48)
+    true = 3 * np.sin(2 * along)
+    values = true + np.random.default_rng(0).normal(0, 0.15, 48)
+    values[[5, 6, 7, 20, 33, 34]] -= 12
+    fitted, _ = fit_curve(
+        values, np.full(48, 0.2), 9 * np.exp(-0.5 * ((along[:, None] - along) / 0.5) ** 2)
+    )
+    assert np.abs(fitted - true).max() < 0.25

@@ -1,0 +1,66 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from edge.choices import TrackerName
+from edge.site import Site
+from edge.traits import number
+from edge.wheat.analysis import analyse
+from edge.wheat.detections import Detections
+from edge.wheat.trackers import TRACKERS
+from edge.wheat.window import Window
+from models.scenes.sway import sway
+
+
+@dataclass
+class Field:
+    """Simulated ears, and a detector that jitters, misses them for a while, and sees ghosts."""
+
+    rng: np.random.Generator
+    centres: np.ndarray
+    frequencies: np.ndarray
+    sides: np.ndarray
+
+    def window(self, tracker=TrackerName.rooted, frames=None):
+        rng, count = self.rng, len(self.sides)
+        following, window, hidden = TRACKERS[tracker](), Window(), np.zeros(count, bool)
+        for frame in range(len(self.centres)) if frames is None else frames:
+            hidden = np.where(hidden, rng.random(count) > 0.1, rng.random(count) < 0.008)
+            sides = np.r_[self.sides[~hidden], rng.uniform(30, 70, (1, 2))] * np.exp(
+                rng.normal(0, 0.05, ((~hidden).sum() + 1, 2))
+            )
+            centres = np.r_[self.centres[frame, ~hidden], rng.uniform(0, 700, (1, 2))] + rng.normal(
+                0, 1.4, sides.shape
+            )
+            found = Detections.from_boxes(
+                np.c_[centres - sides / 2, sides], np.r_[rng.uniform(0.5, 0.9, len(sides) - 1), 0.4]
+            )
+            window.add(frame / 30, found, following.update(frame / 30, found))
+        return window
+
+    def measure(self, tracker=TrackerName.rooted, frames=None, wind=None):
+        return analyse(self.window(tracker, frames), tracker, Site(), wind)[0]
+
+    def compare(self, result):
+        """For each true ear: how often its best track is on it, and its frequency's error."""
+        true = self.centres[np.round(result.times_s * 30).astype(int)]
+        found = np.array([ear.trajectory.centres_px for ear in result.ears])
+        on = (np.linalg.norm(found[:, :, None] - true, axis=-1) < 12).mean(1)
+        measured = np.array(
+            [number(result.ears[best].traits["frequency_hz"]) for best in on.argmax(0)], float
+        )
+        return on.max(0), np.abs(measured / self.frequencies - 1)
+
+
+@pytest.fixture(scope="session")
+def field():
+    def make(amplitude_px, seed=0, seconds=20, ears=40):
+        rng = np.random.default_rng(seed)
+        rests, frequencies = rng.uniform(0, 700, (ears, 2)), 1.2 * np.exp(rng.normal(0, 0.17, ears))
+        centres = rests + sway(
+            rng, rests, frequencies, amplitude_px, seconds * 30, heading_rad=-0.5
+        )
+        return Field(rng, centres, frequencies, np.exp(rng.normal(np.log(50), 0.3, (ears, 2))))
+
+    return make

@@ -1,0 +1,147 @@
+import json
+from datetime import datetime, timezone
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+
+from edge.choices import TrackerName
+from edge.publish.messages import wheat_messages
+from edge.site import Site
+from edge.traits import Missing
+from edge.wheat.analysis import analyse
+from edge.wheat.assignment import best_pairs
+from edge.wheat.detections import Detections
+from edge.wheat.rooted_tracker import RootedTracker
+from edge.wheat.trackers import TRACKERS
+from edge.wheat.window import Window
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+@settings(max_examples=5)
+@given(seeds, st.floats(10, 55))
+def test_each_ear_is_counted_once_and_followed_with_its_frequency(field, seed, amplitude_px):
+    ears = field(amplitude_px, seed)
+    result = ears.measure()
+    followed, errors = ears.compare(result)
+    assert result.traits["ears"] == pytest.approx(40, abs=1)
+    assert followed.mean() > 0.92
+    assert np.isfinite(errors).mean() > 0.85
+    assert np.nanmedian(errors) < 0.05
+    assert np.median([ear.traits["direction_deg"] for ear in result.ears]) == pytest.approx(
+        np.degrees(0.5), abs=8
+    )
+
+
+def test_dropped_frames_and_a_shaking_pole(field):
+    ears = field(20)
+    ears.centres += ears.rng.normal(0, 6, (600, 1, 2))
+    kept = [
+        frame
+        for frame in range(600)
+        if frame == 0 or (ears.rng.random() > 0.2 and not 200 < frame < 215)
+    ]
+    result = ears.measure(frames=kept)
+    followed, errors = ears.compare(result)
+    assert result.traits["ears"] == pytest.approx(40, abs=1)
+    assert followed.mean() > 0.85
+    assert np.nanmedian(errors) < 0.05
+
+
+def test_two_close_modes_collisions_and_slow_drift(field):
+    ears, second_mode = field(20), field(8, seed=1)
+    offsets = ears.centres - ears.centres.mean(0)
+    # The same motion played 8% faster is a second mode beside the first.
+    faster = offsets[(np.arange(600) * 1.08).astype(int) % 600][..., ::-1] * 0.4
+    stop = 1.3 * offsets.std(0)
+    ears.centres += (
+        faster
+        - 1.5 * (offsets - stop).clip(0)
+        + np.linspace(0, 1, 600)[:, None, None] * second_mode.rng.normal(0, 15, (40, 2))
+    )
+    result = ears.measure()
+    followed, errors = ears.compare(result)
+    assert result.traits["ears"] == pytest.approx(40, abs=1)
+    assert followed.mean() > 0.9
+    assert np.nanmedian(errors) < 0.07
+
+
+def test_still_brief_and_travelling_views_give_no_frequency(field):
+    travelling = field(10)
+    travelling.centres += np.arange(600)[:, None, None] * [2.0, 0]
+    for ears, reason in (
+        (field(0), "too still"),
+        (field(20, seconds=3), "too briefly"),
+        (travelling, "travelling"),
+    ):
+        result = ears.measure()
+        assert result.traits["ears_with_frequency"] == 0
+        assert reason in result.traits["median_frequency_hz"].reason
+
+
+def test_the_papers_tracker_follows_a_light_breeze_but_loses_to_the_default_in_a_gale(field):
+    def followed(amplitude_px, tracker):
+        ears = field(amplitude_px, seconds=8)
+        return ears.compare(ears.measure(tracker))[0].mean()
+
+    assert followed(5, TrackerName.paper) > 0.85
+    assert followed(50, TrackerName.paper) < followed(50, TrackerName.rooted) - 0.1
+
+
+def test_ghosts_are_forgotten_so_memory_stays_bounded():
+    rng, tracker = np.random.default_rng(0), RootedTracker()
+    for frame in range(1500):
+        tracker.update(
+            frame / 30,
+            Detections.from_boxes(
+                np.c_[rng.uniform(0, 1500, (5, 2)), rng.uniform(20, 80, (5, 2))], np.full(5, 0.6)
+            ),
+        )
+    assert len(tracker._ears) < 100
+
+
+@given(seeds, st.sampled_from(TrackerName), st.lists(st.integers(0, 6), min_size=5, max_size=25))
+def test_any_detections_give_distinct_ids_and_valid_messages(seed, name, counts):
+    rng, tracker, window, time_s = np.random.default_rng(seed), TRACKERS[name](), Window(), 0.0
+    for count in counts:
+        time_s += rng.choice([0.001, 0.033, 0.033, 1.9])
+        found = Detections.from_boxes(
+            rng.integers(1, 4, (count, 4)) * 20.0, rng.uniform(0.1, 1, count)
+        )
+        ids = tracker.update(time_s, found)
+        assert len(set(ids[ids > 0])) == (ids > 0).sum()
+        window.add(time_s, found, ids)
+    (result,) = analyse(window, name, Site())
+    *_, canopy = (
+        json.loads(m.encode("a")) for m in wheat_messages(datetime.now(timezone.utc), result)
+    )
+    assert {key for key, value in result.traits.items() if isinstance(value, Missing)} == set(
+        canopy["missing"]
+    )
+
+
+@given(seeds)
+def test_sparse_matching_is_as_good_as_dense(seed):
+    gains = np.random.default_rng(seed).normal(0, 2, (7, 9))
+    rows, columns = np.indices(gains.shape).reshape(2, -1)
+    best = gains.clip(0)[linear_sum_assignment(gains.clip(0), maximize=True)].sum()
+    assert gains.ravel()[best_pairs(rows, columns, gains.ravel())].sum() == pytest.approx(
+        best, abs=0.01
+    )
+
+
+def test_trajectories_are_split_into_messages_under_the_limit(field):
+    result = field(15, ears=90, seconds=30).measure()
+    payloads = [
+        m.encode("a")
+        for m in wheat_messages(datetime.now(timezone.utc), result)
+        if m.topic == "wheat/trajectories"
+    ]
+    assert len(payloads) > 1
+    assert max(map(len, payloads)) < 256_000
+    assert [ear["ear"] for p in payloads for ear in json.loads(p)["ears"]] == [
+        e.trajectory.track.ear for e in result.ears
+    ]

@@ -1,0 +1,247 @@
+"""Stands in for TensorRT, with each version's flags. Its engines run their graph on ONNX Runtime.
+
+STAND_IN_TENSORRT sets the version, and STAND_IN_BROKEN lists precisions whose results are wrong.
+"""
+
+import enum
+import json
+import os
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+import onnxruntime
+from pycuda import driver
+
+__version__ = os.environ.get("STAND_IN_TENSORRT", "10.3.0")
+_major = int(__version__.split(".")[0])
+BUILDS = []
+
+NetworkDefinitionCreationFlag = enum.IntEnum(
+    "Flag",
+    {
+        8: {"EXPLICIT_BATCH": 0},
+        10: {"EXPLICIT_BATCH": 0, "STRONGLY_TYPED": 1},
+        11: {"STRONGLY_TYPED": 0},
+    }[_major],
+)
+BuilderFlag = enum.Enum(
+    "BuilderFlag", ["TF32"] + ["FP16", "PREFER_PRECISION_CONSTRAINTS"] * (_major < 11)
+)
+MemoryPoolType = enum.Enum("MemoryPoolType", ["WORKSPACE"])
+TensorIOMode = enum.Enum("TensorIOMode", ["INPUT", "OUTPUT"])
+DataType = enum.Enum(
+    "DataType",
+    {
+        "FLOAT": "tensor(float)",
+        "HALF": "tensor(float16)",
+        "UINT8": "tensor(uint8)",
+        "INT32": "tensor(int32)",
+    },
+)
+float32 = DataType.FLOAT
+_NUMPY = {"FLOAT": np.float32, "UINT8": np.uint8, "INT32": np.int32}
+
+
+class Logger:
+    WARNING = 2
+
+    def __init__(self, severity):
+        self.severity = severity
+
+
+class _Layer:
+    num_inputs, precision = 1, None
+
+    def __init__(self, operation, dtype):
+        self.operation, self._tensor = operation, SimpleNamespace(dtype=dtype)
+
+    def get_input(self, index):
+        return self._tensor
+
+    get_output = get_input
+
+    def set_output_type(self, index, dtype):
+        assert dtype == self.precision
+
+
+class OnnxParser:
+    num_errors = 0
+
+    def __init__(self, network, logger):
+        self._network = network
+
+    def parse(self, graph):
+        typed = onnx.shape_inference.infer_shapes(
+            onnx.load_from_string(graph), check_type=True
+        ).graph
+        halves = {
+            v.name
+            for v in typed.value_info
+            if v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
+        }
+        layers = [
+            _Layer(n.op_type, DataType.HALF if n.output[0] in halves else float32)
+            for n in typed.node
+        ]
+        vars(self._network).update(
+            graph=graph,
+            half=bool(halves),
+            layers=layers,
+            num_layers=len(layers),
+            get_layer=layers.__getitem__,
+        )
+        return True
+
+
+class _Config:
+    def __init__(self):
+        self.flags, self.cache = set(), None
+
+    def set_memory_pool_limit(self, pool, size):
+        assert pool is MemoryPoolType.WORKSPACE
+
+    def set_flag(self, flag):
+        self.flags.add(flag.name)
+
+    def add_optimization_profile(self, profile):
+        self.shapes = profile.shapes
+
+    def create_timing_cache(self, content):
+        return SimpleNamespace(
+            content=content, serialize=lambda: (content or __version__.encode()) + b"+"
+        )
+
+    def set_timing_cache(self, cache, ignore_mismatch):
+        self.cache = cache
+        return cache.content.rstrip(b"+") in (b"", __version__.encode())
+
+    def get_timing_cache(self):
+        return self.cache
+
+
+def serialise(graph, shapes, half):
+    return (
+        json.dumps({"version": __version__, "shapes": shapes, "half": half}).encode()
+        + b"\n"
+        + graph
+    )
+
+
+class Builder:
+    def __init__(self, logger):
+        driver.require_context()
+
+    def create_network(self, flags):
+        (flag,) = (flag for flag in NetworkDefinitionCreationFlag if flags == 1 << flag)
+        return SimpleNamespace(strongly_typed=flag.name == "STRONGLY_TYPED")
+
+    def create_builder_config(self):
+        return _Config()
+
+    def create_optimization_profile(self):
+        shapes = {}
+        return SimpleNamespace(
+            shapes=shapes, set_shape=lambda name, *three: shapes.update({name: three})
+        )
+
+    def build_serialized_network(self, network, config):
+        assert not (network.strongly_typed and config.flags)
+        BUILDS.append((network, config))
+        return serialise(network.graph, config.shapes, network.half)
+
+
+class Runtime:
+    def __init__(self, logger):
+        driver.require_context()
+
+    def deserialize_cuda_engine(self, serialised):
+        header, graph = serialised.split(b"\n", 1)
+        header = json.loads(header)
+        return _Engine(header, graph) if header["version"] == __version__ else None
+
+
+@cache
+def _session(graph):
+    return onnxruntime.InferenceSession(graph)
+
+
+@cache
+def _output_shapes(session, inputs):
+    blank = {name: np.zeros(shape, dtype) for name, shape, dtype in inputs}
+    return {
+        o.name: result.shape
+        for o, result in zip(session.get_outputs(), session.run(None, blank), strict=True)
+    }
+
+
+class _Engine:
+    def __init__(self, header, graph):
+        self.profile, self.session = header["shapes"], _session(graph)
+        self.broken = ("fp16" if header["half"] else "fp32") in os.environ.get(
+            "STAND_IN_BROKEN", ""
+        )
+        self.types = {
+            t.name: DataType(t.type) for t in self.session.get_outputs() + self.session.get_inputs()
+        }
+        self.num_io_tensors = len(self.types)
+
+    def get_tensor_name(self, index):
+        return list(self.types)[index]
+
+    def get_tensor_mode(self, name):
+        return TensorIOMode.INPUT if name in self.profile else TensorIOMode.OUTPUT
+
+    def get_tensor_dtype(self, name):
+        return self.types[name]
+
+    def get_tensor_profile_shape(self, name, profile):
+        return self.profile[name]
+
+    def create_execution_context(self):
+        return _Context(self)
+
+
+class _Context:
+    def __init__(self, engine):
+        self._engine, self._shapes, self._addresses = engine, {}, {}
+
+    def _dtype(self, name):
+        return _NUMPY[self._engine.types[name].name]
+
+    def set_input_shape(self, name, shape):
+        smallest, _, largest = np.array(self._engine.profile[name])
+        self._shapes[name] = tuple(shape)
+        return bool((smallest <= shape).all() and (largest >= shape).all())
+
+    def get_tensor_shape(self, name):
+        inputs = tuple((own, shape, self._dtype(own)) for own, shape in self._shapes.items())
+        return self._shapes.get(name) or _output_shapes(self._engine.session, inputs)[name]
+
+    def set_tensor_address(self, name, address):
+        assert type(address) is int
+        self._addresses[name] = address
+
+    def _tensor(self, name, shape):
+        return (
+            driver.MEMORY[self._addresses[name]]
+            .view(self._dtype(name))[: np.prod(shape)]
+            .reshape(shape)
+        )
+
+    def execute_async_v3(self, stream):
+        driver.require_context()
+
+        def execute():
+            session = self._engine.session
+            inputs = {name: self._tensor(name, shape) for name, shape in self._shapes.items()}
+            for output, result in zip(
+                session.get_outputs(), session.run(None, inputs), strict=True
+            ):
+                self._tensor(output.name, result.shape)[:] = result * (
+                    1.03 if self._engine.broken else 1
+                )
+
+        stream.queue.append(execute)
+        return True

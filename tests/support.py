@@ -1,0 +1,169 @@
+"""Real programs for tests to work with: the cropstand command, Mosquitto and its subscriber."""
+
+import csv
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from edge.demo.broker import HOST, free_port
+
+ROOT = Path(__file__).parents[1]
+STAND_INS = ROOT / "tests" / "stand_ins"
+CROPSTAND = str(Path(sys.executable).with_name("cropstand"))
+
+
+def program(name):
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+def wait_for(condition, seconds=90):
+    """The limit only ends a test that is stuck."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def cropstand(*arguments):
+    return subprocess.run(
+        [CROPSTAND, *map(str, arguments)], capture_output=True, text=True, timeout=300
+    )
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def write_config(folder, port, **settings):
+    defaults = {"stand": "north-1", "storage": {"directory": "data"}, "web": {"enabled": False}}
+    settings["mqtt"] = {"host": HOST, "port": port, **settings.get("mqtt", {})}
+    path = folder / "stand.yaml"
+    path.write_text(yaml.safe_dump(json.loads(json.dumps(defaults | settings, default=str))))
+    return path
+
+
+class Mosquitto:
+    def __init__(self, folder, *settings):
+        self.port, self.process, self._subscribers = free_port(), None, []
+        self._config = folder / "mosquitto.conf"
+        lines = [
+            "user root" if os.geteuid() == 0 else "",
+            "persistence true",
+            f"persistence_location {folder}/",
+            "autosave_interval 1",
+            "max_queued_messages 0",
+            f"listener {self.port} {HOST}",
+            *(settings or ["allow_anonymous true"]),
+        ]
+        self._config.write_text("\n".join(lines) + "\n")
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(
+            [program("mosquitto"), "-c", self._config], stderr=subprocess.DEVNULL
+        )
+        wait_for(self._listens)
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex((HOST, self.port)) == 0
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def publish(self, topic, payload, *options):
+        subprocess.run(
+            [
+                program("mosquitto_pub"),
+                "-h",
+                HOST,
+                "-p",
+                str(self.port),
+                "-q",
+                "1",
+                "-t",
+                topic,
+                "-m",
+                payload,
+                *options,
+            ],
+            check=True,
+        )
+
+    def subscribe(self, *options):
+        subscriber = Subscriber(self.port, options)
+        self._subscribers.append(subscriber)
+        wait_for(
+            lambda: (
+                self.publish("cropstand/test/ready", "1", *options) or subscriber.payloads("ready")
+            )
+        )
+        return subscriber
+
+    def close(self):
+        for subscriber in self._subscribers:
+            subscriber.close()
+        self.kill()
+
+
+class Subscriber:
+    """A persistent mosquitto_sub."""
+
+    def __init__(self, port, options):
+        command = [
+            program("mosquitto_sub"),
+            "-h",
+            HOST,
+            "-p",
+            str(port),
+            "-t",
+            "cropstand/#",
+            "-q",
+            "1",
+            "-F",
+            "%t %x",
+        ]
+        self._process = subprocess.Popen(
+            [*command, "-c", "-i", f"test-{id(self)}", *options], stdout=subprocess.PIPE, text=True
+        )
+        self.received = []
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        with self._process.stdout as lines:
+            for line in lines:
+                topic, _, payload = line.rstrip("\n").rpartition(" ")
+                self.received.append((topic.split("/", 2)[2], bytes.fromhex(payload)))
+
+    def payloads(self, topic):
+        return [payload for own, payload in list(self.received) if own == topic]
+
+    def messages(self, topic):
+        return [json.loads(payload) for payload in self.payloads(topic)]
+
+    def sequences(self):
+        history = ("corn/", "wheat/", "alert")
+        return [
+            json.loads(payload)["sequence"]
+            for topic, payload in list(self.received)
+            if topic.startswith(history)
+        ]
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
