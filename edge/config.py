@@ -105,7 +105,7 @@ class Inference(Settings):
 
 
 class Corn(Settings):
-    burst_frames: Annotated[int, Field(ge=1, le=15)] = 5
+    burst_frames: Annotated[int, Field(ge=1, le=9)] = 5
 
 
 class Wheat(Settings):

@@ -40,9 +40,8 @@ class Daemon:
         self._bad_since: float | None = None
         self._silent_since: float | None = None
         self._loss_announced = False
-        self.page_address: str | None = None
 
-    def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
+    def run(self, on_page: Callable[[str], None] = lambda _: None) -> None:
         """Until it is stopped, or until a recording has ended and all of it is delivered."""
         config = self._config
         wind = WindLog(config.wheat.wind_field) if config.wheat.wind_topic else None
@@ -67,12 +66,11 @@ class Daemon:
                 stack.callback(monitor.close)
                 self._vitals.backend = monitor.backend
                 if config.web.enabled:
-                    self.page_address = stack.enter_context(
-                        serve_page(config.web.port, outlet.shown, monitor.picture)
-                    )
+                    page = serve_page(config.web.port, outlet.shown, monitor.picture)
+                    if address := stack.enter_context(page):
+                        on_page(address)
                 self._health.report_soon()
                 host.notify_systemd("READY=1")
-                on_ready()
                 self._measure(source, monitor)
             except EXPECTED_ERRORS as error:
                 self._vitals.fault = describe(error)

@@ -1,7 +1,7 @@
 """The one table of traits, which names the fields of messages and the columns of files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -91,6 +91,7 @@ EAR = (
     ),
     Trait("frequency_error_hz", "Hz", 3, "Standard error of that frequency"),
     Trait("damping_ratio", "", 3, "Damping ratio of that oscillator"),
+    Trait("damping_error", "", 3, "Standard error of that ratio"),
     Trait(
         "amplitude_px",
         "px",
@@ -119,22 +120,39 @@ EAR = (
     Trait("y_px", "px", 1, "Mean position from the top"),
     Trait("seen_s", "s", 1, "Time for which the ear was detected"),
 )
+SPREAD_OVER_EARS = (
+    "frequency_hz",
+    "damping_ratio",
+    "amplitude_px",
+    "path_length_px",
+    "speed_px_s",
+    "swing_s",
+    "amplitude_mm",
+    "height_mm",
+)
+QUANTILES = {
+    "median": (0.5, "Median"),
+    "p10": (0.1, "10th percentile"),
+    "p90": (0.9, "90th percentile"),
+}
 CANOPY = (
     Trait("ears", "", 0, "Ears followed, each counted once"),
     Trait("ears_with_frequency", "", 0, "Ears that have a frequency"),
-    Trait("median_frequency_hz", "Hz", 3, "Median of the ears' natural frequencies"),
-    Trait("frequency_p10_hz", "Hz", 3, "Their 10th percentile"),
-    Trait("frequency_p90_hz", "Hz", 3, "Their 90th percentile"),
-    Trait("median_damping_ratio", "", 3, "Median of the ears' damping ratios"),
-    Trait("median_amplitude_px", "px", 1, "Median of the ears' amplitudes"),
+    *(
+        replace(
+            trait, name=f"{prefix}_{trait.name}", definition=f"{label} of the ears' {trait.name}"
+        )
+        for trait in EAR
+        if trait.name in SPREAD_OVER_EARS
+        for prefix, (_, label) in QUANTILES.items()
+    ),
+    Trait("direction_deg", "°", 0, "Mean of the ears' main axes"),
     Trait(
         "canopy_frequency_hz",
         "Hz",
         3,
         "Median natural frequency of patches of optical flow; needs no detector",
     ),
-    Trait("median_amplitude_mm", "mm", 1, "Median of the ears' amplitudes in three dimensions"),
-    Trait("median_height_mm", "mm", 0, "Median of the ears' heights"),
     Trait("ears_per_m2", "1/m²", 0, "Ears over the area in view at their height", "CO_321:0000166"),
     Trait(
         "wind_m_s", "m/s", 2, "Mean over five-second stretches of the root mean square wind speed"

@@ -26,7 +26,11 @@ install -d "$settings"
 [[ -e $settings/config.yaml ]] || install -m 640 -g cropstand "$source/systemd/config.example.yaml" "$settings/config.yaml"
 [[ -e $settings/mqtt-password ]] || install -m 600 /dev/null "$settings/mqtt-password"
 
-systemctl stop cropstand 2>/dev/null || true
+# If an upgrade fails half way, the stand must not stay stopped.
+if systemctl is-active --quiet cropstand; then
+    trap 'systemctl start cropstand' ERR
+    systemctl stop cropstand
+fi
 
 # JetPack's TensorRT exists only for the system's Python, so the environment must see its packages.
 "${PYTHON:-/usr/bin/python3}" -m venv --system-site-packages "$venv"
@@ -40,8 +44,10 @@ if [[ -f $zed_installer ]]; then
     major=$("$venv/bin/python" -c 'import numpy; print(numpy.__version__.split(".")[0])')
     keep=("numpy==$major.*")
 fi
-# pycuda compiles against the CUDA toolkit.
-PATH=$PATH:/usr/local/cuda/bin "$venv/bin/python" -m pip install "${source}[jetson]" "${keep[@]}"
+# pycuda compiles against the CUDA toolkit. Eager upgrades keep the system's SciPy and Matplotlib,
+# which are built for numpy 1, out of use.
+PATH=$PATH:/usr/local/cuda/bin "$venv/bin/python" -m pip install --upgrade --upgrade-strategy eager \
+    "${source}[jetson]" "${keep[@]}"
 
 # As the service's user, which also proves that this user can reach the GPU.
 (cd / && runuser -u cropstand -- "$venv/bin/python" -m build_engines --config "$settings/config.yaml")
@@ -50,6 +56,6 @@ install -D -m 644 "$source/systemd/cropstand.service" "$root/etc/systemd/system/
 systemctl daemon-reload
 systemctl enable cropstand
 # Before the service takes the camera. Its findings are advice: the daemon waits out what is missing.
-(cd / && runuser -u cropstand -- "$venv/bin/cropstand" doctor --config "$settings/config.yaml") || true
+HOME=$root/var/cache/cropstand "$venv/bin/cropstand" doctor --config "$settings/config.yaml" || true
 systemctl start cropstand
 echo "cropstand is running. Its settings are in $settings/config.yaml; run this again after changing the crop."

@@ -37,6 +37,7 @@ def _photos_at(path: Path) -> list[Path]:
 
 def stereo_photos(path: Path) -> dict[Path, Path | None]:
     """Each left eye's file and the right eye's, or None where one file holds both."""
+    path = next((path / name for name in RIGHT_OF if (path / name).is_dir()), path)
     pairs = {left: _right_eye(left) for left in _photos_at(path)}
     right_eyes = set(pairs.values())
     return {left: right for left, right in pairs.items() if left not in right_eyes}

@@ -107,9 +107,7 @@ class Doctor:
             path for path in (storage.directory, *storage.directory.parents) if path.exists()
         )
         if not os.access(folder, os.W_OK):
-            raise UserError(
-                f"{folder} is not writable; run as the service's user, or change storage.directory"
-            )
+            raise UserError(f"{folder} is not writable; use sudo, or change storage.directory")
         used = sum(path.stat().st_size for path in storage.directory.glob("cropstand.sqlite*"))
         room_mb = (shutil.disk_usage(folder).free + used) / 1e6
         if room_mb < storage.max_mb:
@@ -125,6 +123,9 @@ class Doctor:
 
 
 def examine(path: Path) -> None:
+    # Outside the service, the credential is where the installer put it, and only root can read it.
+    if os.access(path.with_name("mqtt-password"), os.R_OK):
+        os.environ.setdefault("CREDENTIALS_DIRECTORY", str(path.parent))
     doctor, failed = Doctor(read_yaml(path, Config)), []
     checks: list[Callable[[], str]] = [
         doctor.camera,

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -57,14 +58,20 @@ Start = Annotated[
 def demo(
     crop: Annotated[Crop | None, typer.Argument(show_default="both")] = None,
     keep_running: Annotated[
-        bool, typer.Option(help="Go on until Ctrl-C, to watch the page.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--keep-running/--once",
+            help="Go on until Ctrl-C, and serve the page.",
+            show_default="on a terminal",
+        ),
+    ] = None,
 ) -> None:
     """Run the daemon on bundled scenes, and print what a subscriber receives."""
     from edge.cli.stand import stop_on_signals
     from edge.demo.show import run_demo
 
-    run_demo([crop] if crop else list(Crop), keep_running, stop_on_signals())
+    looped = sys.stdout.isatty() if keep_running is None else keep_running
+    run_demo([crop] if crop else list(Crop), looped, stop_on_signals())
 
 
 @app.command()

@@ -3,11 +3,14 @@
 import logging
 import signal
 import threading
+from functools import partial
 from pathlib import Path
 
 from edge.config import Config
 from edge.daemon import Daemon
 from edge.yaml_file import read_yaml
+
+log = logging.getLogger(__name__)
 
 
 def stop_on_signals() -> threading.Event:
@@ -20,4 +23,4 @@ def stop_on_signals() -> threading.Event:
 
 def run_stand(path: Path) -> None:
     logging.getLogger("edge").setLevel(logging.INFO)
-    Daemon(read_yaml(path, Config), stop_on_signals()).run()
+    Daemon(read_yaml(path, Config), stop_on_signals()).run(partial(log.info, "the page is at %s"))

@@ -7,13 +7,13 @@ from pydantic import BaseModel
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import theilslopes
 
-from edge import polylines, traits
+from edge import clock, polylines, traits
 from edge.alerts import Alert, newly_true
+from edge.clock import DAY_S, HOUR_S
 from edge.corn.pipeline import Plant
 from edge.site import plot_fields
 from edge.traits import Missing, Value, Values
 
-HOUR_S, DAY_S = 3600.0, 86400.0
 MEMORY_S = 7 * DAY_S
 READING_EVERY_S = HOUR_S / 2
 FORGET_PLANT_S, FORGET_LEAF_S = 30 * DAY_S, 10 * DAY_S
@@ -66,6 +66,7 @@ def _median(values: list[float | None]) -> float:
 class KnownPlant(BaseModel):
     plant: int
     root_mm: tuple[float, float, float]
+    time: float  # when it was last seen
     latest: list[Reading] = []
     readings: list[Reading] = []  # thinned, and older than `latest`
     leaves: list[KnownLeaf] = []
@@ -152,7 +153,7 @@ class KnownPlant(BaseModel):
         ]
         stripped = [(r.leaf_count or np.inf) <= count - LOST_LEAVES for r in self.latest]
         growth = traits.number(self.growth_mm_day(STALL_SPAN_S, STALL_SPAN_S - DAY_S))
-        growing_age = height < FULL_GROWN_MM and not any(r.has_ear for r in self.latest)
+        growing_age = height < FULL_GROWN_MM and not any(lodged + [r.has_ear for r in self.latest])
         stalled = (
             None
             if growth is None or STALL_MM_DAY <= growth < 2 * STALL_MM_DAY
@@ -174,11 +175,14 @@ class KnownPlant(BaseModel):
 class PlantHistory(BaseModel):
     plants: list[KnownPlant] = []
     next_plant: int = 1
+    time: float = 0.0  # of the last measurement at which the clock was set
 
     def observe(self, time: float, plants: list[Plant]) -> list[Identity]:
-        self.plants = [
-            known for known in self.plants if time - known.latest[-1].time < FORGET_PLANT_S
-        ]
+        """With an unset clock, plants keep their ids but their past is left as it was."""
+        if clock.is_set(time):
+            if self.time:
+                self.plants = [own for own in self.plants if time - own.time < FORGET_PLANT_S]
+            self.time = time
         stems = {
             i: p.skeleton.stem_mm
             for i, p in enumerate(plants)
@@ -195,15 +199,24 @@ class PlantHistory(BaseModel):
         for row, (index, stem) in enumerate(stems.items()):
             if row not in same:
                 same[row] = len(self.plants)
-                self.plants.append(KnownPlant(plant=self.next_plant, root_mm=stem[0].tolist()))
+                self.plants.append(
+                    KnownPlant(plant=self.next_plant, time=self.time, root_mm=stem[0].tolist())
+                )
                 self.next_plant += 1
-            identities[index] = _update(self.plants[same[row]], time, plants[index], stem)
+            identities[index] = _update(
+                self.plants[same[row]], self.time, plants[index], stem, clock.is_set(time)
+            )
         return identities
 
 
-def _update(known: KnownPlant, time: float, plant: Plant, stem: np.ndarray) -> Identity:
+def _update(
+    known: KnownPlant, time: float, plant: Plant, stem: np.ndarray, clock_is_set: bool
+) -> Identity:
     x, y, z = (0.9 * np.array(known.root_mm) + 0.1 * stem[0]).tolist()
-    known.root_mm = (x, y, z)
+    known.root_mm, known.time = (x, y, z), time
+    leaves = known.identify_leaves(time, plant.leaf_traits)
+    if not clock_is_set:
+        return Identity(known.plant, leaves, Missing("the clock is not set"), [])
     known.add(
         Reading(
             time=time,
@@ -220,7 +233,6 @@ def _update(known: KnownPlant, time: float, plant: Plant, stem: np.ndarray) -> I
         for kind, (holds, text) in known.troubles().items()
         if newly_true(known.raised, kind, holds)
     ]
-    leaves = known.identify_leaves(time, plant.leaf_traits)
     return Identity(
         known.plant, leaves, known.growth_mm_day(GROWTH_SPAN_S, MIN_GROWTH_SPAN_S), alerts
     )

@@ -10,6 +10,7 @@ from edge.traits import Missing, Value
 STEM_DIRECTION_MM = 150.0
 MIN_ANGLE_POINT_MM = 50.0
 EDGE_SHARE = 0.008  # of the picture's shorter side
+MAX_HIDDEN_SHARE = 0.01  # of the stem, above the picture
 LEVEL_CAMERA_UP = np.array([0.0, -1.0, 0.0])
 CUT = Missing("cut by the picture's edge")
 ROOT_CUT = Missing("the root is outside the picture")
@@ -24,6 +25,15 @@ def _angle_deg(first: np.ndarray, second: np.ndarray) -> float:
 def _is_cut(px: np.ndarray, size: tuple[int, ...]) -> bool:
     margin = EDGE_SHARE * min(size)
     return bool((px < margin).any() or (px > np.array(size) - 1 - margin).any())
+
+
+def _stem_is_cut(outline: Outline, size: tuple[int, ...]) -> bool:
+    """The network continues a cut stem well past the edge, so a top just at the edge is the top."""
+    px, allowed = outline.stem.px, MAX_HIDDEN_SHARE * polylines.length(outline.stem.px)
+    near_top = polylines.arc_lengths(px[::-1])[::-1] < allowed + 2 * EDGE_SHARE * min(size)
+    return _is_cut(px[~near_top], size) or _is_cut(
+        px[near_top] + [0, allowed + EDGE_SHARE * min(size)], size
+    )
 
 
 def leaf_traits(
@@ -87,7 +97,7 @@ def measure_plant(
 ) -> dict[str, Value]:
     """`size` is the picture's width and height; `up` is None when gravity is not known."""
     stem, stem_px = skeleton.stem_mm, outline.stem.px
-    count = {"leaf_count": CUT if _is_cut(stem_px, size) else len(outline.leaves)}
+    count = {"leaf_count": CUT if _stem_is_cut(outline, size) else len(outline.leaves)}
     if isinstance(stem, Missing):
         return traits.all_missing(traits.PLANT, stem) | count
     along = polylines.arc_lengths(stem)
@@ -108,7 +118,7 @@ def measure_plant(
         "distance_mm": stem[0, 2],
         "paper_height_mm": polylines.length(np.array([stem[0], *joints, stem[-1]])),
     }
-    if _is_cut(stem_px, size):
+    if _stem_is_cut(outline, size):
         values |= dict.fromkeys(("height_mm", "ear_ratio", "paper_height_mm"), CUT)
     if _is_cut(stem_px[0], size):
         values["ear_height_mm"] = ROOT_CUT

@@ -17,11 +17,13 @@ from edge.images import sample
 
 MIN_VOTE_SCORE = 0.25
 MAX_DISAGREEMENT = 1.3  # mean distance between points, in expected errors
+MAX_END_DISAGREEMENT = 2.0  # leaves that lie together still have tips of their own
+SHARED_CREDIT = 0.3
 ON_ORGAN_PX = 7.0
 VOTE_SPACING_PX = 7.0  # a clear organ gathers about one full vote in this length
 MIN_SUPPORT = 0.3
 MIN_VOTES = 1.8
-MAX_SHARED_LENGTH = 0.7
+MAX_SHARED_LENGTH, SAME_LINE_PX, SHARED_FROM = 0.7, 5.0, 0.5
 MAX_EAR_SPREAD_PX = 14.0
 LINE_POINTS = 48
 SNAP_OFFSETS_PX = np.linspace(-6, 6, 13)
@@ -89,15 +91,21 @@ def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ
         candidates = np.flatnonzero(free)
         for _ in range(3):
             misses = _misses(points[candidates], centre)
-            disagreement = (misses / (spreads[candidates] + spread + 1)).mean(1)
-            members = candidates[(disagreement < MAX_DISAGREEMENT) | (candidates == seed)]
+            disagreement = misses / (spreads[candidates] + spread + 1)
+            agrees = (disagreement.mean(1) < MAX_DISAGREEMENT) & (
+                disagreement[:, -1] < MAX_END_DISAGREEMENT
+            )
+            members = candidates[agrees | (candidates == seed)]
             centre, spread = _fuse(points[members], spreads[members], scores[members])
         free[members] = False
         if scores[members].sum() < MIN_VOTES:
             continue
         line = _snap(_SPLINE @ centre, ridge)
-        on_line = cdist(cells[members], line).min(1) < ON_ORGAN_PX
-        support = scores[members[on_line]].sum() * VOTE_SPACING_PX / (polylines.length(line) + 10)
+        on_line = cdist(cells, line).min(1) < ON_ORGAN_PX
+        per_vote = VOTE_SPACING_PX / (polylines.length(line) + 10)
+        support = scores[members[on_line[members]]].sum() * per_vote
+        # Where leaves lie together, the cells vote for only one of them.
+        support += SHARED_CREDIT * max(min(scores[on_line].sum() * per_vote, 1) - support, 0)
         if support >= MIN_SUPPORT and not _repeats(line, organs):
             ear = (
                 _ear(predicted[members], scores[members]) if curve is keypoints.STEM_CURVE else None
@@ -107,8 +115,10 @@ def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ
 
 
 def _repeats(line: np.ndarray, organs: list[Organ]) -> bool:
+    """Leaves run together near the stem, so only the far half tells whether two are one."""
+    far = line[round(len(line) * SHARED_FROM) :]
     return any(
-        (cdist(line, other.px).min(1) < ON_ORGAN_PX).mean() > MAX_SHARED_LENGTH for other in organs
+        (cdist(far, other.px).min(1) < SAME_LINE_PX).mean() > MAX_SHARED_LENGTH for other in organs
     )
 
 

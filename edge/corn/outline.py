@@ -1,6 +1,7 @@
 """Plants in one picture: a coarse look to find them, and a closer one at those of awkward size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ COARSE_PX = (960, 576)  # width and height
 WIDE_ASPECT, PORTRAIT_PX = 1.6, 448
 # The network is trained on plants of about this height or width.
 BEST_PLANT_PX, GOOD_PLANT_PX = 360, (300, 430)
+SIZE_PER_LEAF = 1.5
 MARGIN_SHARE = 0.22
 MAX_COLLAR_GAP_SHARE = 0.07  # of the plant's size
 MIN_LEAVES = 2
@@ -33,9 +35,11 @@ class Outline:
         points = np.concatenate([organ.px for organ in (self.stem, *self.leaves)])
         return np.array([points.min(0), points.max(0)])
 
-    @property
+    @cached_property
     def size_px(self) -> float:
-        return float(np.ptp(self.corners, axis=0).max())
+        """Its height or width, or more when its leaves are long for that, as a young plant's."""
+        longest = max(polylines.length(leaf.px) for leaf in self.leaves)
+        return max(float(np.ptp(self.corners, axis=0).max()), SIZE_PER_LEAF * longest)
 
     @property
     def support(self) -> float:
@@ -96,7 +100,11 @@ def find_plants(runner: Runner, image: np.ndarray) -> list[Outline]:
     """From left to right."""
     scale = coarse_scale(*image.shape[:2])
     plants: list[Outline] = []
-    rough = _look(runner, image, np.array([(0, 0), image.shape[1::-1]]), scale)
+    whole = np.array([(0, 0), image.shape[1::-1]])
+    rough = _look(runner, image, whole, scale)
+    closer = min(2 * scale, CORN.max_width / max(image.shape[:2]))
+    if not rough and closer > 1.5 * scale:
+        scale, rough = closer, _look(runner, image, whole, closer)
     for glimpse in sorted(rough, key=lambda plant: -len(plant.leaves)):
         well_sized = GOOD_PLANT_PX[0] <= glimpse.size_px * scale <= GOOD_PLANT_PX[1]
         plant = glimpse if well_sized else _look_closer(runner, image, glimpse)

@@ -60,6 +60,7 @@ def _config(crop: Crop, port: int, folder: Path, loop: bool) -> Config:
     return Config(
         stand=f"demo-{crop.value}",
         crop=crop,
+        interval_s=WINDOW_S if loop and crop is Crop.corn else 0,
         camera=camera,
         mount=Mount(pitch_deg=0),
         mqtt=Mqtt(host=HOST, port=port),
@@ -71,15 +72,11 @@ def _config(crop: Crop, port: int, folder: Path, loop: bool) -> Config:
 
 
 def _run(config: Config, stop: threading.Event) -> None:
-    daemon = Daemon(config, stop)
+    def announce(address: str) -> None:
+        print(f"The {config.crop.value} page is at {address}  (Ctrl-C stops the demo)", flush=True)
+
     try:
-        daemon.run(
-            lambda: (
-                print(f"The {config.crop.value} page is at {daemon.page_address}", flush=True)
-                if daemon.page_address
-                else None
-            )
-        )
+        Daemon(config, stop).run(announce)
     except BaseException:
         stop.set()
         raise

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from edge.errors import UserError
@@ -19,6 +20,7 @@ class Network:
     side_multiple: int
     max_height: int
     max_width: int  # pipelines tile or shrink anything larger
+    border: int = cv2.BORDER_CONSTANT
 
     def padded(self, side: float) -> int:
         return max(int(np.ceil(side / self.side_multiple)), 2) * self.side_multiple
@@ -26,9 +28,10 @@ class Network:
     def as_input(self, image: np.ndarray) -> np.ndarray:
         """A batch of one, padded on the right and below."""
         height, width = image.shape[:2]
-        batch = np.full((1, self.padded(height), self.padded(width), 3), PADDING_GREY, np.uint8)
-        batch[0, :height, :width] = image
-        return batch
+        below, right = self.padded(height) - height, self.padded(width) - width
+        return cv2.copyMakeBorder(
+            image, 0, below, 0, right, self.border, value=(PADDING_GREY,) * 3
+        )[None]
 
     def input_shapes(self, height: float, width: float, search_px: float) -> Shapes:
         """The inputs for a picture of this size, or for its largest tile."""
@@ -60,7 +63,8 @@ class Network:
 
 
 WHEAT = Network("wheat", 32, 768, 1280)
-CORN = Network("corn", 64, 1024, 1024)
+# The edge of a grey border would look like a stem.
+CORN = Network("corn", 64, 1024, 1024, cv2.BORDER_REPLICATE)
 STEREO = Network("stereo", 32, 512, 512)
 NETWORKS = {network.name: network for network in (WHEAT, CORN, STEREO)}
 MAX_SEARCH_PX = 192

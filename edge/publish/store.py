@@ -2,6 +2,8 @@
 
 import fcntl
 import logging
+import os
+import shutil
 import sqlite3
 import threading
 import time
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 BULKY_TOPICS = {"wheat/trajectories", "corn/skeleton"}
 RESERVED_SEQUENCES = 1000
+HEADROOM_BYTES = 24_000_000
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE messages (
@@ -69,12 +72,32 @@ class Store:
         self.lost = 0  # messages that a full disk refused
         self.fault: str | None = None
         self.damaged_file: Path | None = None
+        self._ballast = directory / "ballast"
+        self._weigh_ballast()
         try:
             self._connect()
         except sqlite3.DatabaseError as error:
             if not _is_damage(error):
                 raise UserError(f"{self._path}: {error}") from error
             self._start_afresh()
+
+    def _weigh_ballast(self) -> int:
+        """Holds some of the disk back, and lets it go when something else has filled the rest.
+
+        Even deleting rows needs room for SQLite's log. Gives the free bytes.
+        """
+        free = shutil.disk_usage(self._path.parent).free
+        if free < HEADROOM_BYTES / 4:
+            self._ballast.unlink(missing_ok=True)
+        elif free > 3 * HEADROOM_BYTES and not self._ballast.exists():
+            with self._ballast.open("wb") as file:
+                os.posix_fallocate(file.fileno(), 0, HEADROOM_BYTES)
+        return shutil.disk_usage(self._path.parent).free
+
+    def _room_bytes(self) -> float:
+        """The cap, or less when the disk is nearly full: the file then reuses its own pages."""
+        growth = self._weigh_ballast() - HEADROOM_BYTES
+        return min(self._max_bytes, max(self._path.stat().st_size + growth, HEADROOM_BYTES / 4))
 
     def _connect(self) -> None:
         self._db = db = sqlite3.connect(self._path, check_same_thread=False)
@@ -141,7 +164,7 @@ class Store:
                 self._db.execute("INSERT INTO outbox VALUES (?)", (number,))
             for key, value in {**state, "sequence": sequence + len(entries)}.items():
                 self._set(key, value)  # type: ignore[arg-type]
-            self._evict(self._max_bytes)
+            self._evict(self._room_bytes())
 
         try:
             try:
@@ -149,6 +172,7 @@ class Store:
             except sqlite3.OperationalError as error:
                 if "full" not in str(error):
                     raise
+                self._ballast.unlink(missing_ok=True)
                 self._transact(lambda: write(True))
         except sqlite3.OperationalError as error:
             self.fault, self.lost = str(error), self.lost + len(entries)

@@ -90,7 +90,6 @@ def serve_page(
     with server:
         threading.Thread(target=server.serve_forever, args=(0.2,), name="page", daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}/"
-        log.info("the page is at %s", address)
         try:
             yield address
         finally:

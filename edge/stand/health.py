@@ -1,6 +1,8 @@
 """Reports how the stand is doing, from a thread of its own so that no reading delays a frame."""
 
+import logging
 import shutil
+import sqlite3
 import threading
 import time
 from dataclasses import dataclass, field
@@ -9,6 +11,8 @@ from pathlib import Path
 from edge import host
 from edge.alerts import Alert
 from edge.publish.outlet import Outlet
+
+log = logging.getLogger(__name__)
 
 REPORT_EVERY_S = 10.0
 ANNOUNCE_LOSS_EVERY_S = 3600.0
@@ -59,8 +63,11 @@ class HealthReporter:
             self._wake.wait(REPORT_EVERY_S)
             self._wake.clear()
             last = self._stopping
-            self._announce_losses()
-            self._report()
+            try:
+                self._announce_losses()
+                self._report()
+            except (OSError, sqlite3.Error) as error:
+                log.error("health cannot be reported: %s", error)
 
     def _announce_losses(self) -> None:
         store, now = self._outlet.store, time.monotonic()

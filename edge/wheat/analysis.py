@@ -89,19 +89,29 @@ def analyse(
     return results
 
 
-def _summary(ears: list[Ear], times_s: np.ndarray) -> dict[str, Value]:
-    def quantile(name: str, share: float = 0.5) -> Value:
-        return traits.quantile([ear.traits[name] for ear in ears], share, NO_EARS)
+def _mean_axis(directions: list[Value]) -> Value:
+    degrees = [value for value in directions if not isinstance(value, Missing)]
+    if not degrees:
+        return traits.quantile(directions, 0.5, NO_EARS)
+    # Doubled, since 0° and 180° are the same axis.
+    return float(np.angle(np.exp(2j * np.radians(degrees)).sum(), deg=True) / 2 % 180)
 
-    medians = ("frequency_hz", "damping_ratio", "amplitude_px", "amplitude_mm", "height_mm")
+
+def _summary(ears: list[Ear], times_s: np.ndarray) -> dict[str, Value]:
+    def column(name: str) -> list[Value]:
+        return [ear.traits[name] for ear in ears]
+
     return {
         "ears": len(ears),
         "ears_with_frequency": sum(
-            not isinstance(ear.traits["frequency_hz"], Missing) for ear in ears
+            not isinstance(value, Missing) for value in column("frequency_hz")
         ),
-        **{f"median_{name}": quantile(name) for name in medians},
-        "frequency_p10_hz": quantile("frequency_hz", 0.1),
-        "frequency_p90_hz": quantile("frequency_hz", 0.9),
+        **{
+            f"{prefix}_{name}": traits.quantile(column(name), share, NO_EARS)
+            for name in traits.SPREAD_OVER_EARS
+            for prefix, (share, _) in traits.QUANTILES.items()
+        },
+        "direction_deg": _mean_axis(column("direction_deg")),
         "duration_s": float(times_s[-1]),
         "frames": len(times_s),
     }

@@ -3,9 +3,10 @@
 import numpy as np
 from pydantic import BaseModel
 
+from edge import clock
 from edge.alerts import newly_true
+from edge.clock import HOUR_S
 
-HOUR_S = 3600.0
 MEMORY_S = 72 * HOUR_S
 READING_EVERY_S = 300.0
 MIN_WINDOWS = 3
@@ -23,6 +24,8 @@ class CanopyHistory(BaseModel):
 
     def observe(self, time: float, level_mm: float) -> float | None:
         """The drop in millimetres, at the moment when it has lasted long enough to report."""
+        if not clock.is_set(time):
+            return None
         levels = [level for _, level in self.standing]
         drop = float(np.median(levels)) - level_mm if len(levels) >= MIN_WINDOWS else 0.0
         if drop < MIN_DROP_MM:

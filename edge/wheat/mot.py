@@ -17,10 +17,19 @@ MAX_PIXEL = 1e6
 COLUMNS = "frame, id, left, top, width, height, score"
 
 
+def _cells(line: str) -> list[str]:
+    line = line.replace('"', "")
+    if (
+        ";" in line or "\t" in line.strip()
+    ):  # as a spreadsheet saves it, perhaps with decimal commas
+        line = line.replace(",", ".").replace(";", ",").replace("\t", ",")
+    return line.split(",")[:7]
+
+
 def _rows(path: Path) -> Iterator[list[float]]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
-            cells = line.replace('"', "").split(",")[:7]
+            cells = _cells(line)
             if not "".join(cells).strip() or line.lstrip().startswith("#"):
                 continue
             if number == 1 and cells[0].strip().lower() == "frame":

@@ -35,8 +35,9 @@ STILL = Missing("too still to show a frequency")
 @dataclass(frozen=True)
 class Resonance:
     frequency_hz: float
-    error_hz: float
+    frequency_error_hz: float
     damping_ratio: float
+    damping_error: float
 
 
 def power_spectra(positions: np.ndarray, step_s: float) -> tuple[np.ndarray, np.ndarray]:
@@ -106,7 +107,7 @@ def _judge(
         not in_range
         or peak_share < MIN_PEAK_SHARE
         or fit.damping_ratio > MAX_DAMPING
-        or fit.error_hz > MAX_ERROR_SHARE * fit.frequency_hz
+        or fit.frequency_error_hz > MAX_ERROR_SHARE * fit.frequency_hz
     ):
         return Missing("its motion shows no clear resonance")
     return fit
@@ -154,9 +155,8 @@ def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[
         misfit = misfits(wind, weights)
     belief = np.exp(misfit.min(1, keepdims=True) - misfit)
     belief /= belief.sum(1, keepdims=True)
-    mean = belief @ natural
-    error = np.sqrt(np.maximum(belief @ natural**2 - mean**2, 0))
-    return [
-        Resonance(*map(float, fit))
-        for fit in zip(mean, error, np.exp(belief @ np.log(damping)), strict=True)
-    ]
+    estimates = []
+    for grid in (natural, damping):
+        mean = belief @ grid
+        estimates += [mean, np.sqrt(np.maximum(belief @ grid**2 - mean**2, 0))]
+    return [Resonance(*fit) for fit in np.transpose(estimates).tolist()]

@@ -1,6 +1,6 @@
 """How each ear sways in the picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -84,15 +84,9 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
         "speed_px_s": path / (max(len(steps), 1) * step_s),
         "swing_s": _swing_s(times_s[known], offsets, amplitude / 2) if moves else STILL,
     }
-    resonance = (
-        (fit,) * 3
-        if isinstance(fit, Missing)
-        else (fit.frequency_hz, fit.error_hz, fit.damping_ratio)
-    )
+    names = [field.name for field in fields(Resonance)]
     return {
-        **dict(
-            zip(("frequency_hz", "frequency_error_hz", "damping_ratio"), resonance, strict=True)
-        ),
+        **(dict.fromkeys(names, fit) if isinstance(fit, Missing) else vars(fit)),
         **(dict.fromkeys(motion, fit) if fit is TRAVELLING else motion),
         "x_px": track.centre_px[0],
         "y_px": track.centre_px[1],

@@ -36,6 +36,36 @@ def ripen(image: np.ndarray, rng: Generator) -> np.ndarray:
     )
 
 
+def distort(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """One of the harsher changes of Gibbs et al. 2019."""
+    height, width = image.shape[:2]
+    image = image.copy()
+    match rng.integers(7):
+        case 0:  # auto-contrast
+            cv2.normalize(image, image, 0, 255, cv2.NORM_MINMAX)
+        case 1:  # swapped channels
+            image = np.ascontiguousarray(image[..., rng.permutation(3)])
+        case 2:  # one channel only
+            image[:] = image[..., [rng.integers(3)]]
+        case 3:  # a small convolution
+            kernel = rng.normal(0, 0.15, (3, 3))
+            kernel[1, 1] += 1 - kernel.sum()
+            image = cv2.filter2D(image, -1, kernel)
+        case 4:  # erasing, in patches too small to hide an ear
+            for left, top in rng.integers((width, height), size=(12, 2)):
+                image[top : top + 12, left : left + 12] = rng.integers(256, size=3)
+        case 5:  # pixelation
+            image = cv2.resize(
+                np.ascontiguousarray(image[::2, ::2]),
+                (width, height),
+                interpolation=cv2.INTER_NEAREST,
+            )
+        case 6:  # salt and pepper
+            spots = rng.random((height, width))
+            image[spots < 0.01], image[spots > 0.99] = 0, 255
+    return image
+
+
 def degrade(image: np.ndarray, rng: Generator, share: float = 0.25) -> np.ndarray:
     """Blur or sharpening, sensor noise and JPEG, each on about `share` of images."""
     if rng.random() < 1.5 * share:

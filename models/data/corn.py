@@ -22,8 +22,9 @@ CROP_SIZE = (256, 320)
 TRAINING_PLANTS = range(12000)
 LINE_POINTS = 45  # every fourth is one of an organ's twelve curve points
 WALL_ODDS = {
-    "curtain": 1.6, "chamber": 2.0, "sky": 0.6, "panorama": 1, "photo": 1.1, "weedy_soil": 3.7,
+    "curtain": 1.6, "chamber": 0.4, "sky": 0.6, "panorama": 1, "photo": 1.1, "weedy_soil": 3.7,
 }  # fmt: skip
+BACKLIT_SHARE = 0.25
 GROUND_ODDS = {"soil": 1.0, "weedy_soil": 3, "photo": 1}
 # A cell is on an organ within the first distance from it and off it past the second, in cells.
 ON_ORGAN, OFF_ORGAN = 0.4, 0.9
@@ -66,7 +67,7 @@ def label(plant: CornPlant, camera: Camera) -> Organs:
 def plant_layer(seed: int) -> tuple[np.ndarray, Organs]:
     """One plant, at about the size at which the pipeline shows plants to the network."""
     rng = np.random.default_rng([3, seed])
-    mature = rng.random() < 0.6
+    mature = rng.random() < 0.52
     plant = grow_corn(
         rng,
         mature,
@@ -79,7 +80,7 @@ def plant_layer(seed: int) -> tuple[np.ndarray, Organs]:
     if rng.random() < (0.04 if mature else 0.15):
         parts.append(props.stake(rng, extent * rng.uniform(0.2, 0.6)))
     distance, eye_height = extent * rng.uniform(1.15, 3), extent * rng.uniform(0.25, 0.8)
-    size_px = rng.uniform(280, 430) if mature else rng.uniform(190, 350)
+    size_px = rng.uniform(280, 430) if mature else rng.uniform(170, 340)
     position = np.array([distance * rng.normal(0, 0.2), -eye_height, -distance])
     camera = Camera(size_px * distance / extent, (0, 0), position, rng.normal(0.03, 0.08))
     layer, camera = draw_tight(light(join(parts), rng), camera)
@@ -96,14 +97,21 @@ def corn_scene(
     # The crop is shorter than most plants, so it is aimed at roots and tops in turn.
     tall = zoom * (chosen[0][1].lines[0, 0, 1] if chosen else 350)
     ground = (height + tall) / 2 + rng.uniform(-1, 1) * (abs(tall - height) / 2 + 45)
-    picture = patch(textures.pick(rng, WALL_ODDS), rng, size, np.exp(rng.uniform(-0.6, 0.5)))
+    # Before a glowing wall, plants are little more than silhouettes.
+    backlit = rng.random() < BACKLIT_SHARE
+    picture = patch(
+        textures.pick(rng, {"chamber": 1} if backlit else WALL_ODDS),
+        rng,
+        size,
+        np.exp(rng.uniform(-0.6, 0.5)),
+    )
     horizon = int(max(ground - rng.uniform(10, 120), 0))
-    if horizon < height - 4 and rng.random() < 0.7:
+    if horizon < height - 4 and rng.random() < 0.7 and not backlit:
         texture, squash = textures.pick(rng, GROUND_ODDS), rng.uniform(0.35, 0.8)
         picture[horizon:] = patch(
             texture, rng, (width, height - horizon), rng.uniform(0.7, 1.6), squash
         )
-    picture = recolour(picture, rng, 0.9)
+    picture = recolour(picture, rng, 0.2 if backlit else 0.9)
 
     found = [NO_ORGANS]
     spacing = zoom * rng.uniform(70, 190)
@@ -118,7 +126,8 @@ def corn_scene(
         if order == 0 and count > 1 and rng.random() < 0.3:  # it stands in the row behind
             scale, root = 0.75 * scale, np.array([rng.uniform(0, width), ground - 35 * zoom])
         matrix = placement(organs.lines[0, 0], root, scale, turn, rng.random() < 0.5)
-        tint = np.diag([*np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, 3)), 1])
+        shade = rng.uniform(-1.4, 0) if backlit else rng.normal(0, 0.2)
+        tint = np.diag([*np.exp(shade + rng.normal(0, 0.08, 3)), 1])
         layer = cv2.transform(layer, tint)
         paste(picture, cv2.blur(layer, (3, 3)) if scale < 0.5 else layer, matrix)
         found.append(organs.moved(matrix))

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from models.data.augment import degrade, recolour, ripen
+from models.data.augment import degrade, distort, recolour, ripen
 from models.data.textures import Textures, patch
 from models.scenes.wheat import Variety, canopy
 
 CROP_PX = 224
 SCALE_RANGE = (0.66, 1.45)
 CLOSE_UP_SHARE, CLOSE_UP_ZOOM = 0.07, 1.7
-RIPENED_SHARE = 0.1
+RIPENED_SHARE, DISTORTED_SHARE = 0.1, 0.05
 MIN_VISIBLE_SHARE = 0.2
 # The photos all look down on wheat, so rendered scenes supply side views and views of no wheat.
 SIDE_VIEW_SHARE, EMPTY_SHARE = 0.11, 0.04
@@ -62,6 +62,7 @@ def random_crop(picture: LabelledPicture, rng: Generator) -> LabelledPicture:
 
 def _restyle(image: np.ndarray, rng: Generator) -> np.ndarray:
     image = ripen(image, rng) if rng.random() < RIPENED_SHARE else image
+    image = distort(image, rng) if rng.random() < DISTORTED_SHARE else image
     return degrade(recolour(image, rng, rng.uniform(0.2, 1.3)), rng, 0.15)
 
 

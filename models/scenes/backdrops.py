@@ -24,7 +24,7 @@ def clouds(rng: Generator, size: Size, roughness: float = 0.6) -> np.ndarray:
     while cells < 2 * max(size):
         shape = (min(cells, size[0]), min(cells, size[1]))
         total = cv2.resize(total, shape, interpolation=cv2.INTER_CUBIC)
-        total += weight * rng.standard_normal(shape[::-1], np.float32)
+        total = total + weight * rng.standard_normal(shape[::-1], np.float32)
         weight, cells = weight * roughness, cells * 2
     return (total - total.mean()) / total.std()
 
@@ -88,15 +88,15 @@ def chamber(rng: Generator, size: Size) -> np.ndarray:
     """A white imaging cabinet with frames, rails and cables."""
     glow = rng.uniform(215, 270) + rng.uniform(3, 18) * clouds(rng, size, 0.3)
     picture = as_bytes(glow[..., None] * [rng.uniform(0.88, 1), rng.uniform(0.96, 1), 1])
-    for _ in range(rng.integers(0, 5)):
+    for _ in range(rng.integers(0, 6)):
         upright = rng.random() < 0.7
         ends = np.array([[0.0, -0.1], [rng.normal(0, 0.01 if upright else 0.1), 1.1]])
         ends[:, 0] += rng.random()
         for _ in range(rng.integers(1, 7)):
             ends[:, 0] += rng.uniform(0.003, 0.02)
             start, end = (ends[:, :: 1 if upright else -1] * size).astype(int).tolist()
-            tone = (rng.uniform(0, 230) * rng.uniform(0.95, 1.05, 3)).tolist()
-            cv2.line(picture, start, end, tone, int(rng.integers(1, 14)), cv2.LINE_AA)
+            tone = (255 * rng.random() ** 1.7 * rng.uniform(0.95, 1.05, 3)).tolist()
+            cv2.line(picture, start, end, tone, int(rng.integers(1, 20)), cv2.LINE_AA)
     return picture
 
 

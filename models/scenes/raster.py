@@ -9,7 +9,7 @@ from numpy.random import Generator
 from edge.polylines import unit
 from models.scenes.mesh import Mesh
 
-SUPERSAMPLING = 2
+SUPERSAMPLING = 3
 SUBPIXEL_BITS = 4
 
 

@@ -78,6 +78,8 @@ def compare(measurements, plants):
             "distance_mm": stem[0, 2],
             "lean_deg": np.degrees(np.arccos(polylines.unit(stem[-1] - stem[0]) @ LEVEL_CAMERA_UP)),
         }
+        if ear is None and found.plant.outline.stem.ear_px is not None:
+            comparisons["false ears"].append(found)
         if ear is not None:
             truth["ear_height_mm"] = polylines.nearest(stem, ear)[0]
             truth["ear_ratio"] = truth["ear_height_mm"] / truth["height_mm"]
@@ -151,6 +153,7 @@ def main():
         )
 
     print("{} plants, {} with ears, {} leaves".format(*counts))
+    print(len(everything.pop("false ears", ())), "ears were reported on plants that have none")
     print(f"OKS mAP {mean_average_precision(pictures):.3f}, with sigma {OKS_SIGMA}\n")
     print(
         "| Trait | Measured | Mean error | As a share | 90th percentile | Within its uncertainty "

@@ -7,7 +7,7 @@ from tests.support import CROPSTAND, ROOT, program
 RECORDER = """#!/bin/sh
 echo "$(basename "$0") $*" >> "$DESTDIR/calls"
 case "$(basename "$0") $*" in
-    "python -m venv"*) mkdir -p "$4/bin" && cp "$0" "$4/bin/python" ;;
+    "python -m venv"*) mkdir -p "$4/bin" && cp "$0" "$4/bin/python" && cp "$0" "$4/bin/cropstand" ;;
     "python -c"*) echo 2 ;;
     "install "*) exec /usr/bin/install $(echo "$*" | sed 's/-[og] cropstand//g') ;;
 esac

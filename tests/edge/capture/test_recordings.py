@@ -54,7 +54,7 @@ def test_left_and_right_files_give_the_side_by_side_frame(tmp_path, names):
     for name, eye in zip(names, whole.eyes(), strict=True):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         cv2.imwrite(str(tmp_path / name), eye)
-    (paired,) = Recording((tmp_path / names[0]).parent, calibration).frames()
+    (paired,) = Recording(tmp_path, calibration).frames()
     np.testing.assert_array_equal(paired.eyes(), whole.eyes())
 
 

@@ -151,7 +151,7 @@ def test_detections_as_people_save_them(tmp_path):
     path = tmp_path / "det.txt"
     path.write_bytes(
         "\ufeffframe,id,x,y,w,h,score\r\n3, -1, 11, 21, 30, 40, -1\r\n\r\n"
-        "1,-1,1,1,5,5,0.5,-1,-1,-1\r\n".encode()
+        "1;-1;1;1;5;5;0,5;-1;-1;-1\r\n".encode()
     )
     first, empty, last = read_detections(path)
     assert (first.boxes.tolist(), len(empty), last.boxes.tolist(), last.scores.tolist()) == (
@@ -166,7 +166,7 @@ def test_detections_as_people_save_them(tmp_path):
         "1,-1,nan,1,5,5,1",
         "1,-1,1,1,-5,5,1",
         "1,-1,1,1,5,5,87",
-        "1;-1;1,5;1;5;5;0,5",
+        "1,-1,1,1,5",
     ):
         path.write_text(line)
         with pytest.raises(UserError, match="line 1"):

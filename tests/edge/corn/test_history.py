@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from edge.corn.history import DAY_S, PlantHistory
+from edge.clock import DAY_S, EARLIEST_TIME
+from edge.corn.history import PlantHistory
 from edge.corn.pipeline import Plant
 from edge.corn.skeleton import Skeleton
 from edge.traits import Missing
@@ -31,9 +32,9 @@ class Season:
         )
         return Plant(None, Skeleton(stem, ()), traits, own, None)
 
-    def see(self, *plants):
+    def see(self, *plants, epoch=EARLIEST_TIME):
         history = PlantHistory.model_validate_json(self.stored)
-        identities = history.observe(self.day * DAY_S, list(plants))
+        identities = history.observe(epoch + self.day * DAY_S, list(plants))
         self.stored, self.day = history.model_dump_json(), self.day + 0.25
         self.alerts += [alert.kind for identity in identities for alert in identity.alerts]
         return identities
@@ -52,6 +53,16 @@ def test_plants_and_leaves_keep_their_ids_as_they_grow_and_hide():
     assert identity.growth_mm_day == pytest.approx(40, abs=8)
     assert [own.plant for own in season.see(season.plant(x=-250), season.plant())] == [2, 1]
     assert season.alerts == []
+
+
+def test_a_boot_into_1970_costs_neither_ids_nor_the_past():
+    season = Season()
+    season.see(season.plant(height=500), epoch=0)
+    season.grow(3)
+    (lost_in_time,) = season.see(season.plant(height=630), epoch=0)
+    assert (lost_in_time.plant, lost_in_time.growth_mm_day) == (1, Missing("the clock is not set"))
+    identity = season.grow(0.25)
+    assert (identity.plant, identity.growth_mm_day) == (1, pytest.approx(40, abs=10))
 
 
 def test_growth_needs_a_day():

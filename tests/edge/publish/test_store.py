@@ -1,5 +1,7 @@
+import shutil
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -49,6 +51,24 @@ def test_a_full_disk_makes_room_or_counts_the_loss(tmp_path):
         assert (store.dropped_unsent(), store.fault) == (dropped + 1, "database or disk is full")
         assert store.append([entry()], {})
         assert unsent(store)[-1] == 61
+
+
+def test_a_nearly_full_disk_is_never_filled(tmp_path, monkeypatch):
+    size, others = 100e6, 0
+
+    def usage(_):
+        return SimpleNamespace(
+            free=size - others - sum(p.stat().st_size for p in tmp_path.iterdir())
+        )
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    with closing(Store(tmp_path, 1e9)) as store:
+        for window in range(120):
+            if window == 80:
+                others = usage(tmp_path).free  # something else takes all that is left
+            assert store.append([entry("wheat/trajectories", 1_000_000), entry()], {})
+            assert usage(tmp_path).free > 10e6
+        assert [n for n in unsent(store) if n % 2 == 0] == list(range(2, 241, 2))
 
 
 @pytest.mark.parametrize("offset", [0, 4096], ids=["header", "pages"])

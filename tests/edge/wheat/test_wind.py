@@ -3,6 +3,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from edge.clock import EARLIEST_TIME
 from edge.errors import UserError
 from edge.wheat.lodging import CanopyHistory
 from edge.wheat.wind import Wind, lodging_index
@@ -66,6 +67,6 @@ def test_lodging_is_announced_once_and_only_when_the_canopy_stays_down():
     levels = [-900] * 20 + [-1300] * 3 + [-900] * 5 + [-1300] * 600
     for window, level in enumerate(levels):
         history = CanopyHistory.model_validate_json(history.model_dump_json())
-        if drop := history.observe(window * 600, level):
+        if drop := history.observe(EARLIEST_TIME + window * 600, level):
             alerts.append((window, drop))
     assert alerts == [(34, 400)]
