@@ -20,3 +20,9 @@ class Backend(str, Enum):
 class TrackerName(str, Enum):
     rooted = "rooted"
     paper = "paper"
+
+
+class ExportFormat(str, Enum):
+    csv = "csv"
+    brapi = "brapi"
+    ply = "ply"

@@ -1,18 +1,22 @@
 """The daemon's configuration. docs/configuration.md describes each key."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from edge.choices import DEFAULT_ENGINES, Backend, Crop, TrackerName
+from edge.errors import UserError
 from edge.inference.runner import RunnerSettings
 from edge.site import Settings, Site
 
 EYE_SIZES = {"HD2K": (2208, 1242), "HD1080": (1920, 1080), "HD720": (1280, 720), "VGA": (672, 376)}
 MAX_FPS = {"HD2K": 15, "HD1080": 30, "HD720": 60, "VGA": 100}
 LIVE_INTERVAL_S = 600.0
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+MIN_TOKEN_LENGTH = 16
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -52,13 +56,15 @@ class Mqtt(Settings):
     username: str | None = None
     password_file: File | None = None
     commands: bool = False
+    home_assistant: bool = True
+    snapshots: bool = True
 
     @property
     def uses_tls(self) -> bool:
         if self.tls is not None:
             return self.tls
         # A password never leaves this computer in the clear unless the user says so.
-        remote_login = bool(self.username) and self.host not in ("localhost", "127.0.0.1", "::1")
+        remote_login = bool(self.username) and self.host not in LOOPBACK_NAMES
         return bool(self.ca_file or self.certificate_file or self.port == 8883 or remote_login)
 
     @property
@@ -92,6 +98,32 @@ class Storage(Settings):
 class Web(Settings):
     enabled: bool = True
     port: Annotated[int, Field(ge=0, le=65535)] = 8080
+    host: str = "127.0.0.1"
+    token_file: File | None = None
+
+    def token(self) -> str | None:
+        if self.token_file is None:
+            return None
+        token = self.token_file.read_text("utf-8-sig", "replace").strip()
+        if not re.fullmatch(rf"[\w-]{{{MIN_TOKEN_LENGTH},}}", token, re.ASCII):
+            raise UserError(
+                f"{self.token_file}: a token is at least {MIN_TOKEN_LENGTH} letters, digits, - or _"
+            )
+        return token
+
+    @model_validator(mode="after")
+    def _is_guarded(self) -> "Web":
+        if self.host not in LOOPBACK_NAMES and not self.token_file:
+            raise ValueError("a page that other computers can reach needs a token_file")
+        return self
+
+
+class Study(Settings):
+    """For exports. The ids are those of the user's BrAPI server."""
+
+    name: str | None = None
+    db_id: str | None = None
+    variable_db_ids: dict[str, str] = Field(default_factory=dict)
 
 
 class Inference(Settings):
@@ -123,6 +155,7 @@ class Config(Site):
     mqtt: Mqtt = Mqtt()
     storage: Storage = Storage()
     web: Web = Web()
+    study: Study = Study()
     inference: Inference = Inference()
     corn: Corn = Corn()
     wheat: Wheat = Wheat()

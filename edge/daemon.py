@@ -10,17 +10,21 @@ from edge import host
 from edge.alerts import Alert
 from edge.capture import quality
 from edge.capture.frame import Frame
-from edge.capture.sources import Source, open_source
+from edge.capture.sources import open_source
 from edge.choices import Crop
 from edge.config import Config
 from edge.errors import EXPECTED_ERRORS, UserError, describe
+from edge.page.aiming import FOR_FAULT
+from edge.page.content import PageContent
+from edge.page.scene import Scene
+from edge.page.server import serve_page
 from edge.publish.inbound import Commands, WindLog
 from edge.publish.outlet import Outlet
-from edge.report.overlays import as_jpeg
-from edge.report.web import serve_page
+from edge.stand.corn_monitor import CornMonitor
 from edge.stand.health import HealthReporter, Vitals
-from edge.stand.monitors import CornMonitor, Monitor, WheatMonitor
+from edge.stand.monitor import Monitor
 from edge.stand.watch import StandWatch
+from edge.stand.wheat_monitor import WheatMonitor
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +33,7 @@ MIN_REST_S = 20.0  # for less, reopening the camera costs more than it saves
 GIVE_UP_S = 5.0  # of nothing but bad frames
 LOOK_AGAIN_S = 60.0
 CAMERA_LOST_S = 20.0
+SNAPSHOT_EVERY_S = 60.0
 
 
 class Daemon:
@@ -36,47 +41,45 @@ class Daemon:
         self._config, self._stop = config, stop
         self._vitals, self._commands, self._watch = Vitals(), Commands(), StandWatch()
         self._inspector = quality.FrameInspector(config.camera.is_live)
-        self._due = 0.0
+        self._due, self._snapshot_at = 0.0, -SNAPSHOT_EVERY_S
         self._bad_since: float | None = None
         self._silent_since: float | None = None
-        self._loss_announced = False
+        self._loss_announced = self._previewing = False
 
     def run(self, on_page: Callable[[str], None] = lambda _: None) -> None:
         """Until it is stopped, or until a recording has ended and all of it is delivered."""
         config = self._config
-        wind = WindLog(config.wheat.wind_field) if config.wheat.wind_topic else None
-        listeners = (
-            {config.wheat.wind_topic: wind.receive} if wind and config.wheat.wind_topic else {}
-        )
+        wind, listeners = WindLog(config.wheat.wind_field), {}
+        if config.wheat.wind_topic:
+            listeners[config.wheat.wind_topic] = wind.receive
         if config.mqtt.commands:
             listeners[f"cropstand/{config.stand}/command"] = self._commands.receive
         with ExitStack() as stack:
-            source = open_source(config)
+            self._source = open_source(config)
             self._outlet = outlet = stack.enter_context(closing(Outlet(config, listeners)))
-            self._health = stack.enter_context(
-                closing(HealthReporter(self._vitals, outlet, config.storage.directory))
-            )
-            stack.callback(source.rest)
+            self._health = HealthReporter(self._vitals, outlet, config.storage.directory)
+            stack.callback(self._health.close)
+            stack.callback(self._source.rest)
             try:
-                monitor: Monitor = (
-                    CornMonitor(config, outlet)
-                    if config.crop is Crop.corn
-                    else WheatMonitor(config, outlet, wind)
+                is_corn = config.crop is Crop.corn
+                self._monitor: Monitor = (
+                    CornMonitor(config, outlet) if is_corn else WheatMonitor(config, outlet, wind)
                 )
-                stack.callback(monitor.close)
-                self._vitals.backend = monitor.backend
-                if config.web.enabled:
-                    page = serve_page(config.web.port, outlet.shown, monitor.picture)
-                    if address := stack.enter_context(page):
-                        on_page(address)
+                stack.callback(self._monitor.close)
+                self._vitals.backend = self._monitor.backend
+                self._page = PageContent(config, outlet.shown, lambda: self._monitor.scene)
+                if config.web.enabled and (
+                    address := stack.enter_context(serve_page(config.web, self._page))
+                ):
+                    on_page(address)
                 self._health.report_soon()
                 host.notify_systemd("READY=1")
-                self._measure(source, monitor)
+                self._loop()
             except EXPECTED_ERRORS as error:
                 self._vitals.fault = describe(error)
                 raise
-        if source.finished and source.fault:
-            raise UserError(source.fault)
+        if self._source.finished and self._source.fault:
+            raise UserError(self._source.fault)
 
     def _running(self) -> bool:
         # Only this loop feeds the watchdog, so a hung network or analysis restarts the daemon.
@@ -84,55 +87,78 @@ class Daemon:
             host.notify_systemd("WATCHDOG=1")
         return not self._stop.is_set()
 
-    def _measure(self, source: Source, monitor: Monitor) -> None:
+    def _loop(self) -> None:
+        source = self._source
         while self._running() and not source.finished:
-            if self._commands.measure.is_set():
-                self._commands.measure.clear()
-                self._due = min(self._due, time.monotonic())
-            if self._commands.snapshot.is_set() and (picture := monitor.picture()) is not None:
-                self._commands.snapshot.clear()
-                self._outlet.publisher.retain("latest/snapshot", as_jpeg(picture))
+            self._obey()
             if time.monotonic() < self._due:
-                self._stop.wait(min(TICK_S, self._due - time.monotonic()))
+                self._idle()
             elif frame := source.read(TICK_S):
-                self._take(frame, source, monitor)
+                self._take(frame)
             elif source.fault and self._config.camera.is_live:
                 self._camera_is_silent(source.fault)
         if source.finished:
-            monitor.finish()
+            self._monitor.finish()
             log.info("the recording has ended")
             while self._running() and self._outlet.store.backlog():
                 self._stop.wait(TICK_S / 5)
 
-    def _take(self, frame: Frame, source: Source, monitor: Monitor) -> None:
-        vitals, now, interval_s = (
-            self._vitals,
+    def _obey(self) -> None:
+        if self._commands.measure.is_set():
+            self._commands.measure.clear()
+            self._due = min(self._due, time.monotonic())
+        if self._commands.snapshot.is_set() and self._monitor.scene:
+            self._commands.snapshot.clear()
+            self._outlet.publisher.retain("latest/snapshot", self._monitor.scene.jpeg)
+
+    def _idle(self) -> None:
+        """Between measurements, the camera runs only for someone who is looking at the page."""
+        previewing = self._page.is_watched and self._config.camera.is_live
+        if self._previewing and not previewing:
+            self._source.rest()
+        self._previewing = previewing
+        if not previewing:
+            self._stop.wait(min(TICK_S, self._due - time.monotonic()))
+        elif (frame := self._source.read(TICK_S)) and not self._fault_in(frame):
+            self._monitor.preview(frame)
+
+    def _fault_in(self, frame: Frame) -> str | None:
+        fault = self._inspector.fault(frame)
+        if fault and fault != quality.TORN:
+            self._monitor.scene = Scene(
+                frame.captured, lambda: frame.left, lambda: [FOR_FAULT[fault]]
+            )
+        return fault
+
+    def _take(self, frame: Frame) -> None:
+        self._vitals.frames += 1
+        self._vitals.dropped_frames, self._vitals.last_frame_at = (
+            self._source.dropped,
             time.monotonic(),
-            self._config.measurement_interval_s,
-        )
-        vitals.frames, vitals.dropped_frames, vitals.last_frame_at = (
-            vitals.frames + 1,
-            source.dropped,
-            now,
         )
         self._silent_since, self._loss_announced = None, False
-        if fault := self._inspector.fault(frame):
-            self._reject(fault, source, monitor)
+        if fault := self._fault_in(frame):
+            self._reject(fault)
             return
         self._bad_since = None
         self._set_camera("ok")
-        if monitor.feed(frame):
-            vitals.measurements += 1
-            for alert in self._watch.observe(frame):
-                self._outlet.alert(alert)
-            vitals.row_offset_px = self._watch.row_offset_px
-            # Counted from when it was due, so the schedule does not slip; but never catching up.
-            on_time = self._due + interval_s
-            self._rest_until(
-                on_time if on_time > now else now + interval_s, source, monitor, "resting"
-            )
+        if self._monitor.feed(frame):
+            self._after_measurement(frame)
 
-    def _reject(self, fault: str, source: Source, monitor: Monitor) -> None:
+    def _after_measurement(self, frame: Frame) -> None:
+        now, interval_s = time.monotonic(), self._config.measurement_interval_s
+        self._vitals.measurements += 1
+        for alert in self._watch.observe(frame):
+            self._outlet.alert(alert)
+        self._vitals.row_offset_px = self._watch.row_offset_px
+        if self._config.mqtt.snapshots and now - self._snapshot_at >= SNAPSHOT_EVERY_S:
+            self._snapshot_at = now
+            self._commands.snapshot.set()
+        # Counted from when it was due, so the schedule does not slip; but never catching up.
+        on_time = self._due + interval_s
+        self._rest_until(on_time if on_time > now else now + interval_s, "resting")
+
+    def _reject(self, fault: str) -> None:
         now = time.monotonic()
         self._vitals.rejected_frames += 1
         self._bad_since = self._bad_since or now
@@ -142,20 +168,19 @@ class Daemon:
             self._bad_since = None
             if fault in (quality.DARK, quality.FOGGED):
                 self._rest_until(
-                    now + max(self._config.measurement_interval_s, LOOK_AGAIN_S),
-                    source,
-                    monitor,
-                    fault,
+                    now + max(self._config.measurement_interval_s, LOOK_AGAIN_S), fault
                 )
             else:
                 self._set_camera(fault)
-                source.reset()
+                self._source.reset()
 
-    def _rest_until(self, due: float, source: Source, monitor: Monitor, state: str) -> None:
+    def _rest_until(self, due: float, state: str) -> None:
         self._due = due
         if due - time.monotonic() >= MIN_REST_S:
-            source.rest()
-            monitor.finish()
+            self._previewing = self._page.is_watched
+            if not self._previewing:
+                self._source.rest()
+            self._monitor.finish()
             self._set_camera(state)
 
     def _camera_is_silent(self, fault: str) -> None:

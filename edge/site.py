@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+MAX_PLOTS = 32  # messages that list every plot then stay within their size limit
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -31,6 +33,8 @@ class Plot(Settings):
         None
     )
     distance_mm: tuple[float, float] | None = None
+    db_id: str | None = None  # this and the next are for BrAPI exports
+    germplasm_db_id: str | None = None
 
     @field_validator("distance_mm")
     @classmethod
@@ -64,7 +68,7 @@ def plot_fields(plot: Plot | None) -> dict[str, str | None]:
 
 class Site(Settings):
     mount: Mount = Mount()
-    plots: list[Plot] = []
+    plots: Annotated[list[Plot], Field(max_length=MAX_PLOTS)] = []
 
     @field_validator("plots")
     @classmethod

@@ -1,5 +1,6 @@
 """The one table of traits, which names the fields of messages and the columns of files."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,6 +27,15 @@ class Trait:
     definition: str
     ontology: str = ""  # a Crop Ontology trait id
 
+    @property
+    def label(self) -> str:
+        """The name for people, without its unit."""
+        return (
+            re.sub(r"_(mm_day|m_s|px_s|mm|px|hz|deg|s)$", "", self.name)
+            .replace("_", " ")
+            .capitalize()
+        )
+
 
 PLANT = (
     Trait(
@@ -51,6 +61,17 @@ PLANT = (
 )
 GROWTH = (
     Trait("growth_mm_day", "mm/day", 1, "Robust slope of the height over the last three days"),
+)
+MEDIAN_OVER_PLANTS = ("height_mm", "ear_height_mm", "leaf_count", "growth_mm_day")
+CORN_PLOT = (
+    Trait("plants", "", 0, "Plants seen"),
+    *(
+        replace(
+            trait, name=f"median_{trait.name}", definition=f"Median of the plants' {trait.name}"
+        )
+        for trait in PLANT + GROWTH
+        if trait.name in MEDIAN_OVER_PLANTS
+    ),
 )
 LEAF = (
     Trait("length_mm", "mm", 0, "Along the midrib from collar to tip", "CO_322:0000025"),

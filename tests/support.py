@@ -9,12 +9,18 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
+import jsonschema
 import pytest
 import yaml
 
+from edge.config import Config
+from edge.daemon import Daemon
 from edge.demo.broker import HOST, free_port
+from edge.yaml_file import read_yaml
 
 ROOT = Path(__file__).parents[1]
 STAND_INS = ROOT / "tests" / "stand_ins"
@@ -54,6 +60,27 @@ def write_config(folder, port, **settings):
     path = folder / "stand.yaml"
     path.write_text(yaml.safe_dump(json.loads(json.dumps(defaults | settings, default=str))))
     return path
+
+
+@contextmanager
+def running(config):
+    """The daemon in this process, so that a test can shorten its waits. Gives the page's URL."""
+    stop, addresses = threading.Event(), []
+    settings = read_yaml(config, Config)
+    thread = threading.Thread(target=Daemon(settings, stop).run, args=(addresses.append,))
+    thread.start()
+    try:
+        yield wait_for(lambda: addresses)[0] if settings.web.enabled else None
+    finally:
+        stop.set()
+        thread.join()
+
+
+@cache
+def _validator(topic):
+    return jsonschema.Draft202012Validator(
+        json.loads((ROOT / f"docs/schemas/{topic.replace('/', '-')}.json").read_text())
+    )
 
 
 class Mosquitto:
@@ -133,6 +160,8 @@ class Subscriber:
             str(port),
             "-t",
             "cropstand/#",
+            "-t",
+            "homeassistant/device/#",
             "-q",
             "1",
             "-F",
@@ -141,7 +170,7 @@ class Subscriber:
         self._process = subprocess.Popen(
             [*command, "-c", "-i", f"test-{id(self)}", *options], stdout=subprocess.PIPE, text=True
         )
-        self.received = []
+        self.received, self._checked = [], {}
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):
@@ -154,7 +183,12 @@ class Subscriber:
         return [payload for own, payload in list(self.received) if own == topic]
 
     def messages(self, topic):
-        return [json.loads(payload) for payload in self.payloads(topic)]
+        """Every message that a test reads must fit its published schema."""
+        messages = [json.loads(payload) for payload in self.payloads(topic)]
+        for message in messages[self._checked.get(topic, 0) :]:
+            _validator(topic).validate(message)
+        self._checked[topic] = len(messages)
+        return messages
 
     def sequences(self):
         history = ("corn/", "wheat/", "alert")

@@ -18,16 +18,13 @@ from edge.errors import EXPECTED_ERRORS, UserError, describe
 from edge.inference.networks import CORN, STEREO, WHEAT
 from edge.inference.runner import open_runner
 from edge.inference.verification import sample_inputs
+from edge.page.aiming import FOR_FAULT
 from edge.publish.mqtt import make_client
+from edge.publish.store import FILE_NAME
 from edge.stand.watch import DRIFTED_PX
 from edge.yaml_file import read_yaml
 
 BROKER_WAIT_S = 5.0
-PICTURE_REMEDIES = {
-    quality.DARK: "take off the lens cap, or try again in daylight",
-    quality.FOGGED: "wipe the lenses",
-    quality.MAGENTA: "unplug the camera and plug it in again",
-}
 
 
 class Doctor:
@@ -50,7 +47,7 @@ class Doctor:
                 "and stop the service while you test"
             )
         if fault := quality.FrameInspector(live=False).fault(self._frame):
-            raise UserError(f"the picture is {fault}; {PICTURE_REMEDIES[fault]}")
+            raise UserError(FOR_FAULT[fault])
         return "gives pictures of {}x{}".format(*self._frame.left.shape[1::-1])
 
     def calibration(self) -> str:
@@ -108,7 +105,7 @@ class Doctor:
         )
         if not os.access(folder, os.W_OK):
             raise UserError(f"{folder} is not writable; use sudo, or change storage.directory")
-        used = sum(path.stat().st_size for path in storage.directory.glob("cropstand.sqlite*"))
+        used = sum(path.stat().st_size for path in storage.directory.glob(f"{FILE_NAME}*"))
         room_mb = (shutil.disk_usage(folder).free + used) / 1e6
         if room_mb < storage.max_mb:
             raise UserError(f"only {room_mb:.0f} MB are free; make room, or lower storage.max_mb")

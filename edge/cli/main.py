@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.choices import DEFAULT_ENGINES, Backend, Crop, TrackerName
+from edge.choices import DEFAULT_ENGINES, Backend, Crop, ExportFormat, TrackerName
 from edge.errors import UserError, run_command
 
 if TYPE_CHECKING:
     from edge.cli.wheat import WheatJob
+
+INSTALLED_CONFIG = Path("/etc/cropstand/config.yaml")
 
 app = typer.Typer(
     help="Measures corn and follows wheat ears in the wind, from a camera stand or from files.",
@@ -214,7 +216,29 @@ def calibrate(
 
 
 @app.command()
-def doctor(config: ConfigFile = Path("/etc/cropstand/config.yaml")) -> None:
+def export(
+    out: Out,
+    config: ConfigFile = INSTALLED_CONFIG,
+    formats: Annotated[
+        list[ExportFormat] | None,
+        typer.Option("--format", help="May be repeated.", show_default="csv"),
+    ] = None,
+    first: Annotated[
+        datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="First day, in UTC.")
+    ] = None,
+    last: Annotated[
+        datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="Last day, in UTC.")
+    ] = None,
+    ears: Annotated[bool, typer.Option(help="Add each wheat ear's own traits.")] = False,
+) -> None:
+    """Write stored results as tidy CSV, BrAPI observations or PLY skeletons."""
+    from edge.cli.export import export_store
+
+    export_store(config, out, formats or [ExportFormat.csv], first, last, ears)
+
+
+@app.command()
+def doctor(config: ConfigFile = INSTALLED_CONFIG) -> None:
     """Check camera, calibration, engines, broker, disk and clock."""
     from edge.cli.doctor import examine
 

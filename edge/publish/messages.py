@@ -13,7 +13,8 @@ from edge.alerts import Alert
 from edge.corn.burst import Measurement
 from edge.corn.history import Identity
 from edge.corn.records import plant_record
-from edge.site import plot_fields
+from edge.site import Site, plot_fields
+from edge.traits import Missing, Value
 from edge.wheat.analysis import PlotSway
 from edge.wheat.sway import Ear
 
@@ -30,10 +31,22 @@ class Message:
     time: datetime
     body: Body
 
-    def encode(self, stand: str, **envelope: Any) -> bytes:
-        schema = f"cropstand.{self.topic.replace('/', '.')}.v{SCHEMA_VERSION}"
+    def content(self, stand: str, **envelope: Any) -> Body:
         time = self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        return _json({"schema": schema, "stand": stand, "time": time, **envelope, **self.body})
+        return {
+            "schema": schema_name(self.topic),
+            "stand": stand,
+            "time": time,
+            **envelope,
+            **self.body,
+        }
+
+    def encode(self, stand: str, **envelope: Any) -> bytes:
+        return _json(self.content(stand, **envelope))
+
+
+def schema_name(topic: str) -> str:
+    return f"cropstand.{topic.replace('/', '.')}.v{SCHEMA_VERSION}"
 
 
 def _json(content: Any) -> bytes:
@@ -58,6 +71,23 @@ def corn_messages(
         yield Message(
             topic, time, {"plant": identity.plant, "frames": measurement.frames, **record}
         )
+
+
+def latest_corn(messages: list[Message], site: Site) -> Body:
+    plants = [
+        {k: v for k, v in m.body.items() if k != "leaves"}
+        for m in messages
+        if m.topic == "corn/traits"
+    ]
+    plots = []
+    for plot in site.areas:
+        own = [plant for plant in plants if plant["plot"] == plot_fields(plot)["plot"]]
+        values: dict[str, Value] = {"plants": len(own)}
+        for name in traits.MEDIAN_OVER_PLANTS:
+            column = [Missing(p["missing"][name]) if p[name] is None else p[name] for p in own]
+            values[f"median_{name}"] = traits.quantile(column, 0.5, Missing("no plants were seen"))
+        plots.append(plot_fields(plot) | traits.as_fields(traits.CORN_PLOT, values))
+    return {"plants": plants, "plots": plots}
 
 
 def _trajectory(ear: Ear, frames: slice) -> Body:

@@ -13,6 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from edge.config import Mqtt
 from edge.errors import UserError
+from edge.publish.home_assistant import BIRTH_TOPIC
 from edge.publish.store import Store
 
 log = logging.getLogger(__name__)
@@ -109,6 +110,10 @@ class _Connection:
         info = self._client.publish(self._prefix + topic, payload, qos=1, retain=sequence is None)
         self._waiting[info.mid] = sequence
 
+    def greet(self, topic: str, payload: bytes) -> None:
+        # Not retained: that would leave a ghost of the stand after it is gone.
+        self._client.publish(topic, payload, qos=1)
+
     def send_backlog(self) -> None:
         if len(self._waiting) <= IN_FLIGHT // 2:
             self.save_acknowledgements()
@@ -146,14 +151,15 @@ class Publisher:
         stand: str,
         store: Store,
         listeners: Mapping[str, Callable[[bytes], None]],
+        greetings: Mapping[str, bytes],
     ) -> None:
-        """`listeners` maps whole topics to what is called with each fresh message on them."""
-        self._settings, self._stand, self._store, self._listeners = (
-            settings,
-            stand,
-            store,
-            listeners,
-        )
+        """Both mappings are by whole topic. `listeners` are called with each fresh message.
+
+        `greetings` go before the retained topics: on connecting, and when Home Assistant starts.
+        """
+        self._settings, self._stand, self._store = settings, stand, store
+        self._greetings, self._greet = greetings, False
+        self._listeners = {**listeners, BIRTH_TOPIC: self._on_birth} if greetings else listeners
         make_client(settings, "")  # unusable credentials should stop the start, not each connection
         self.fault: str | None = "not connected yet"
         self._retained = {"status": b"online"}
@@ -161,6 +167,21 @@ class Publisher:
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
         self._thread.start()
+
+    def _on_birth(self, payload: bytes) -> None:
+        self._greet |= payload == b"online"
+
+    def _send_changes(self, connection: _Connection) -> None:
+        with self._lock:
+            changed = [
+                item for item in self._retained.items() if self._greet or item[0] in self._changed
+            ]
+            self._changed.clear()
+        for topic, payload in self._greetings.items() if self._greet else ():
+            connection.greet(topic, payload)
+        self._greet = False
+        for topic, payload in changed:
+            connection.send(topic, payload)
 
     def retain(self, topic: str, payload: bytes) -> None:
         """Only the newest payload is sent, now and again after each reconnection."""
@@ -203,14 +224,9 @@ class Publisher:
             while not (connection.is_up or self._stop.is_set()):
                 connection.exchange()
             log.info("connected to the broker at %s:%d", *self._settings.address)
-            with self._lock:
-                self.fault, self._changed = None, set(self._retained)
+            self.fault, self._greet = None, True
             while connection.is_up:
-                with self._lock:
-                    changed = [item for item in self._retained.items() if item[0] in self._changed]
-                    self._changed.clear()
-                for topic, payload in changed:
-                    connection.send(topic, payload)
+                self._send_changes(connection)
                 if self._stop.is_set():
                     return connection.say_farewell()
                 connection.send_backlog()

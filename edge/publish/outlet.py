@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timezone
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from edge import host
 from edge.alerts import Alert
 from edge.config import Config
+from edge.publish import home_assistant
 from edge.publish.messages import Body, Message, alert_message
 from edge.publish.mqtt import Publisher
 from edge.publish.store import Entry, Store
@@ -21,8 +22,9 @@ class Outlet:
     def __init__(self, config: Config, listeners: Mapping[str, Callable[[bytes], None]]) -> None:
         self._stand = config.stand
         self.store = Store(config.storage.directory, config.storage.max_mb * 1e6)
-        self.publisher = Publisher(config.mqtt, config.stand, self.store, listeners)
-        self.shown: dict[str, bytes] = {}  # the newest payload of each retained topic, for the page
+        greetings = dict([home_assistant.discovery(config)]) if config.mqtt.home_assistant else {}
+        self.publisher = Publisher(config.mqtt, config.stand, self.store, listeners, greetings)
+        self.shown: dict[str, Any] = {}  # for the page
 
     def record(
         self, messages: Sequence[Message], state: Mapping[str, BaseModel] | None = None
@@ -49,10 +51,12 @@ class Outlet:
 
     def show(self, topic: str, body: Body, time: datetime | None = None) -> None:
         """Replace a retained topic."""
-        self.shown[topic] = Message(topic, time or datetime.now(timezone.utc), body).encode(
-            self._stand
-        )
-        self.publisher.retain(topic, self.shown[topic])
+        message = Message(topic, time or datetime.now(timezone.utc), body)
+        self.show_on_page(topic, message.content(self._stand))
+        self.publisher.retain(topic, message.encode(self._stand))
+
+    def show_on_page(self, name: str, content: Any) -> None:
+        self.shown[name] = content
 
     def close(self) -> None:
         self.publisher.close()

@@ -17,7 +17,7 @@ from edge.files import write_atomically
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FILE_NAME, FORMAT_VERSION = "cropstand.sqlite", 1
 BULKY_TOPICS = {"wheat/trajectories", "corn/skeleton"}
 RESERVED_SEQUENCES = 1000
 HEADROOM_BYTES = 24_000_000
@@ -28,6 +28,7 @@ CREATE TABLE messages (
     bulky INTEGER NOT NULL, payload BLOB NOT NULL
 );
 CREATE INDEX by_expendability ON messages (bulky DESC, sequence);
+CREATE INDEX by_capture ON messages (topic, time);
 CREATE TABLE outbox (sequence INTEGER PRIMARY KEY);
 CREATE TABLE state (key TEXT PRIMARY KEY, value NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
@@ -59,7 +60,7 @@ class Store:
 
     def __init__(self, directory: Path, max_bytes: float) -> None:
         directory.mkdir(parents=True, exist_ok=True)
-        self._path, self._max_bytes = directory / "cropstand.sqlite", max_bytes
+        self._path, self._max_bytes = directory / FILE_NAME, max_bytes
         self._reservation_path = directory / "sequence"
         self._claim = (directory / "lock").open("a")
         try:

@@ -63,6 +63,8 @@ def results_folder(out: Path) -> Iterator[Path]:
         }
         for path in _own_files(out):
             path.unlink()
+            if path.parent != out and not any(path.parent.iterdir()):
+                path.parent.rmdir()
         for name in written:
             (out / name).parent.mkdir(exist_ok=True)
             if (out / name).exists():

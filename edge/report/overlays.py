@@ -1,6 +1,6 @@
 """Results drawn over the pictures they came from."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import cv2
@@ -105,28 +105,18 @@ def draw_trails(image: np.ndarray, trails: Iterable[tuple[int, np.ndarray]]) -> 
     return canvas
 
 
-class RecentTrails:
-    """The last second of a live tracker. It is drawn only when someone looks."""
-
-    def __init__(self) -> None:
-        self._frames: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=TRAIL_FRAMES)
-        self._image: np.ndarray | None = None
-
-    def add(self, image: np.ndarray, ids: np.ndarray, centres_px: np.ndarray) -> None:
-        self._frames.append((ids, centres_px))
-        self._image = image
-
-    def draw(self) -> np.ndarray | None:
-        paths = defaultdict(list)
-        for ids, centres in self._frames.copy():
-            for ear, centre in zip(ids.tolist(), centres, strict=True):
-                paths[ear].append(centre)
-        steady = (
-            (ear, np.array(path))
-            for ear, path in paths.items()
-            if ear != NO_EAR and len(path) > TRAIL_SHADES
-        )
-        return None if self._image is None else draw_trails(self._image, steady)
+def draw_recent_trails(
+    image: np.ndarray, frames: Iterable[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """From a live tracker's last frames, each as its ids and centres."""
+    paths = defaultdict(list)
+    for ids, centres in frames:
+        for ear, centre in zip(ids.tolist(), centres, strict=True):
+            paths[ear].append(centre)
+    paths.pop(NO_EAR, None)
+    return draw_trails(
+        image, ((ear, np.array(path)) for ear, path in paths.items() if len(path) > TRAIL_SHADES)
+    )
 
 
 def as_jpeg(image: np.ndarray) -> bytes:

@@ -32,6 +32,7 @@ class Table:
     ) -> None:
         self.labels, self.traits = labels, traits
         self.first_rows: list[Mapping[str, Any]] = []
+        self.count = 0
         self._uncertain = [trait.name for trait in traits if uncertain]
         self._writer = csv.writer(file)
         reasons = ["missing"] if traits else []
@@ -53,7 +54,8 @@ class Table:
                 names[reason].append(name)
             cells.append("; ".join(f"{', '.join(own)}: {reason}" for reason, own in names.items()))
         self._writer.writerow(map(_cell, cells))
-        if len(self.first_rows) < MAX_ROWS:
+        self.count += 1
+        if self.count <= MAX_ROWS:
             self.first_rows.append(row)
 
 

@@ -1,5 +1,6 @@
 """A window of tracked frames in; for each plot, its ears and its canopy's traits out."""
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ MIN_FRAMES = 5
 CANOPY_TOP_SHARE = 0.75
 
 NO_EARS = Missing("no ears were followed")
+NO_WIND = Missing("no wind readings")
 
 
 @dataclass(frozen=True)
@@ -55,38 +57,33 @@ def analyse(
     for plot in site.areas:
         own = [ear for ear, home in zip(ears, homes, strict=True) if home is plot]
         measured = stretches(wind, own, times_s) if wind and not travelling else []
+        unjoined = NO_EARS if wind and len(wind.times_s) and not own else NO_WIND
         values = _summary(own, times_s) | wind_traits(
-            measured,
-            TRAVELLING
-            if travelling
-            else NO_EARS
-            if wind and not own
-            else Missing("no wind readings"),
+            measured, TRAVELLING if travelling else unjoined
         )
-        values["canopy_frequency_hz"] = (
-            TRAVELLING if travelling else _flow_frequency(window, flow, times_s, plot)
-        )
-        values["ears_per_m2"] = (
-            TRAVELLING
-            if travelling
-            else metric.ears_per_m2(own, _outline(window, plot), window.rig, up)
-        )
-        values["sway_per_wind_mm"] = derive(
-            lambda mm, px, slope: slope * mm / max(px, 1e-6),
-            values["median_amplitude_mm"],
-            values["median_amplitude_px"],
-            values["sway_per_wind_px"],
-        )
-        values["lodging_index"] = derive(
-            lodging_index,
-            values["sway_per_wind_mm"],
-            values["median_frequency_hz"],
-            values["median_height_mm"],
-        )
+        if travelling:
+            values |= {"canopy_frequency_hz": TRAVELLING, "ears_per_m2": TRAVELLING}
+        else:
+            values["canopy_frequency_hz"] = _flow_frequency(window, flow, times_s, plot)
+            values["ears_per_m2"] = metric.ears_per_m2(own, _outline(window, plot), window.rig, up)
+        values |= _lodging_traits(values)
         results.append(
             PlotSway(plot, times_s, own, values, measured, _canopy_level(window, plot, up))
         )
     return results
+
+
+def _lodging_traits(values: Values) -> dict[str, Value]:
+    scale = derive(
+        lambda mm, px: mm / max(px, 1e-6),
+        values["median_amplitude_mm"],
+        values["median_amplitude_px"],
+    )
+    softness = derive(operator.mul, scale, values["sway_per_wind_px"])
+    index = derive(
+        lodging_index, softness, values["median_frequency_hz"], values["median_height_mm"]
+    )
+    return {"sway_per_wind_mm": softness, "lodging_index": index}
 
 
 def _mean_axis(directions: list[Value]) -> Value:

@@ -10,7 +10,7 @@ MAX_SHARED = 0.3  # of the shorter track's frames
 MAX_MISFIT = 3.0
 SIDE_SPREAD = 0.06
 LOOK_SPREAD = 0.15
-MIN_SEEN_SHARE = 0.25
+MIN_SEEN_SHARE, ALWAYS_ENOUGH = 0.25, 300  # of the frames, and in sightings
 
 
 def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
@@ -56,4 +56,5 @@ def merge(tracks: list[Track], frame_count: int) -> list[Track]:
             ears[host] = ears[host].joined(track)
         else:
             ears[index] = track
-    return [ear for ear in ears.values() if len(ear.frames) >= MIN_SEEN_SHARE * frame_count]
+    enough = min(MIN_SEEN_SHARE * frame_count, ALWAYS_ENOUGH)
+    return [ear for ear in ears.values() if len(ear.frames) >= enough]

@@ -69,6 +69,12 @@ def resample_evenly(times_s: np.ndarray, records: np.ndarray) -> tuple[np.ndarra
     )
 
 
+def mean_spectrum(times_s: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """(bins, 2) of frequency and power, over (records, frames, 2) positions."""
+    frequencies, power = power_spectra(*resample_evenly(times_s, along_main_axis(positions)[0]))
+    return np.c_[frequencies, power.mean(0)][frequencies <= BAND_HZ[1]]
+
+
 def find_resonances(
     times_s: np.ndarray, records: np.ndarray, followed_s: np.ndarray, least_sway: np.ndarray
 ) -> list[Resonance | Missing]:

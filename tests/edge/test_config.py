@@ -63,6 +63,7 @@ def test_paths_are_relative_to_the_file(read, tmp_path):
         (MINIMAL + "camera: {resolution: HD2K, fps: 30}", "at most 15"),
         (MINIMAL + "plots: &a [*a]", "too deeply"),
         ("[" * 5000, "too deeply"),
+        (MINIMAL + "web: {host: 0.0.0.0}", "needs a token_file"),
         ("", "stand: Field required"),
     ],
     ids=lambda value: value[-24:],

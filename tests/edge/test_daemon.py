@@ -1,14 +1,11 @@
 """The real command, the shipped weights, SQLite, Mosquitto and mosquitto_sub."""
 
-import http.client
 import json
 import os
 import random
 import signal
 import socket
-import threading
 import time
-from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -16,10 +13,7 @@ import pytest
 
 from edge import daemon, demo, host
 from edge.capture import live
-from edge.config import Config
-from edge.demo.broker import free_port
-from edge.yaml_file import read_yaml
-from tests.support import HOST, STAND_INS, cropstand, wait_for, write_config
+from tests.support import STAND_INS, cropstand, running, wait_for, write_config
 
 CORN = {"source": demo.CORN_PICTURE, "calibration": demo.CORN_CALIBRATION}
 LOOPED_WHEAT = {
@@ -152,18 +146,6 @@ def test_tensorrt_without_engines_is_a_published_fault(broker, tmp_path, monkeyp
     assert "no verified engine" in wait_for(lambda: subscriber.messages("health"))[-1]["fault"]
 
 
-@contextmanager
-def running(config):
-    stop = threading.Event()
-    thread = threading.Thread(target=daemon.Daemon(read_yaml(config, Config), stop).run)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
 def camera_states(subscriber):
     return [health["camera"] for health in subscriber.messages("health")]
 
@@ -208,6 +190,7 @@ def test_a_live_stand_waits_for_its_camera_measures_a_burst_rests_and_obeys(
     traits = subscriber.messages("corn/traits")[0]
     assert traits["frames"] == 2
     assert 0 <= traits["lean_deg"] < 25
+    assert len(subscriber.payloads("latest/snapshot")) == 2
     assert cv2.imdecode(
         np.frombuffer(subscriber.payloads("latest/snapshot")[0], np.uint8), 1
     ).shape == (720, 1280, 3)
@@ -226,30 +209,16 @@ def test_night_gives_no_measurement_and_commands_are_off_by_default(
     assert not subscriber.sequences()
 
 
-def test_wind_is_joined_and_the_page_shows_names_as_text(broker, tmp_path):
-    subscriber, port = broker.subscribe(), free_port()
+def test_wind_from_a_topic_is_joined(broker, tmp_path):
+    subscriber = broker.subscribe()
 
-    def get(path, name=HOST):
-        connection = http.client.HTTPConnection(HOST, port)
-        connection.request("GET", path, headers={"Host": name})
-        with connection.getresponse() as response:
-            return response.status, response.read()
+    def joined():
+        broker.publish("mast/wind", json.dumps({"speed_m_s": 4}))
+        return any(own["plots"][0]["wind_m_s"] == 4 for own in subscriber.messages("latest/wheat"))
 
-    settings = LOOPED_WHEAT | {
-        "wheat": {"window_s": 1, "wind_topic": "mast/wind"},
-        "web": {"port": port},
-        "plots": [{"name": "<b>1</b>"}],
-    }
+    settings = LOOPED_WHEAT | {"wheat": {"window_s": 1, "wind_topic": "mast/wind"}}
     with running(write_config(tmp_path, broker.port, **settings)):
-        wait_for(
-            lambda: (
-                broker.publish("mast/wind", json.dumps({"speed_m_s": 4}))
-                or any(m["plots"][0]["wind_m_s"] == 4 for m in subscriber.messages("latest/wheat"))
-            )
-        )
-        assert b"<td>&lt;b&gt;1&lt;/b&gt;</td>" in get("/")[1]
-        assert get("/view.jpg")[1].startswith(b"\xff\xd8")
-        assert get("/", "elsewhere.example")[0] == 403
+        assert wait_for(joined)
 
 
 def test_an_unreadable_thermal_zone_is_passed_over(tmp_path):

@@ -13,6 +13,7 @@ from edge.capture.frame import Frame
 from edge.corn import burst
 from edge.corn.pipeline import CornPipeline
 from edge.inference.runner import RunnerSettings
+from edge.page import aiming
 from edge.site import Plot, Site
 from edge.traits import Missing
 from models.scenes.bundled import corn_row, wheat_clip
@@ -76,6 +77,7 @@ def test_a_plant_cut_by_the_edge_has_no_height(pipeline, scene):
     )
     assert plants
     assert {plant.traits["height_mm"] for plant in plants} == {Missing("cut by the picture's edge")}
+    assert aiming.for_corn(frame_of(scene), plants)[0].startswith("A plant is cut off")
 
 
 def test_scenes_without_corn_have_no_plants(pipeline):

@@ -26,7 +26,7 @@ def add(store, count):
 
 def publisher_to(broker, store, listeners=None, **settings):
     return closing(
-        Publisher(Mqtt(host=HOST, port=broker.port, **settings), "a", store, listeners or {})
+        Publisher(Mqtt(host=HOST, port=broker.port, **settings), "a", store, listeners or {}, {})
     )
 
 

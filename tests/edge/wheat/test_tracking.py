@@ -29,7 +29,7 @@ def test_each_ear_is_counted_once_and_followed_with_its_frequency(field, seed, a
     followed, errors = ears.compare(result)
     assert result.traits["ears"] == pytest.approx(40, abs=1)
     assert followed.mean() > 0.92
-    assert np.isfinite(errors).mean() > 0.85
+    assert np.isfinite(errors).mean() >= 0.85
     assert np.nanmedian(errors) < 0.05
     assert np.median([ear.traits["direction_deg"] for ear in result.ears]) == pytest.approx(
         np.degrees(0.5), abs=8

@@ -1,0 +1,72 @@
+"""`cropstand export`."""
+
+import math
+from datetime import date, datetime, time, timezone
+from pathlib import Path
+
+from edge.choices import ExportFormat
+from edge.cli.job import results_in
+from edge.clock import DAY_S
+from edge.config import Config
+from edge.errors import UserError
+from edge.export.brapi import write_brapi
+from edge.export.observations import COLUMNS, observations
+from edge.export.ply import as_ply
+from edge.publish.archive import Archive, open_archive
+from edge.report.results import Results
+from edge.yaml_file import read_yaml
+
+
+def _midnight(day: date) -> float:
+    return datetime.combine(day, time(), timezone.utc).timestamp()
+
+
+def _write_skeletons(results: Results, archive: Archive, start: float, end: float) -> int:
+    count = 0
+    for skeleton in archive.between("corn/skeleton", start, end):
+        if skeleton["stem"]["mm"]:
+            day, hour = skeleton["time"][:19].split("T")
+            path = (
+                results.folder
+                / day
+                / f"{hour.replace(':', '')}-plant{skeleton['plant']}-{skeleton['sequence']}.ply"
+            )
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(as_ply(skeleton))
+            count += 1
+    return count
+
+
+def export_store(
+    config_path: Path,
+    out: Path,
+    formats: list[ExportFormat],
+    first: date | None,
+    last: date | None,
+    ears: bool,
+) -> None:
+    config, counts = read_yaml(config_path, Config), {}
+    start, end = (
+        _midnight(first) if first else -math.inf,
+        _midnight(last) + DAY_S if last else math.inf,
+    )
+    with open_archive(config.storage.directory) as archive, results_in(out) as results:
+        for kind in dict.fromkeys(formats):
+            values = (
+                own | {"study": config.study.name}
+                for own in observations(archive, start, end, ears)
+            )
+            if kind is ExportFormat.csv:
+                table = results.table("observations", COLUMNS)
+                for own in values:
+                    table.add(own)
+                counts["rows"] = table.count
+            elif kind is ExportFormat.brapi:
+                counts["BrAPI observations"] = write_brapi(
+                    results.open("observations.json"), values, config
+                )
+            else:
+                counts["skeletons"] = _write_skeletons(results, archive, start, end)
+        if not any(counts.values()):
+            raise UserError(f"{config.storage.directory}: holds nothing to export for those days")
+    print(f"Wrote {', '.join(f'{count:,} {what}' for what, count in counts.items())} to {out}")

@@ -1,0 +1,1 @@
+"""A season's results, from the store to the formats that breeders use."""

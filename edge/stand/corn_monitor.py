@@ -1,0 +1,81 @@
+"""Gathers a burst of frames, and reports each plant in it."""
+
+import time
+from functools import partial
+
+from edge.capture.frame import Frame
+from edge.config import Config
+from edge.corn import burst
+from edge.corn.history import PlantHistory
+from edge.corn.pipeline import CornPipeline, Plant
+from edge.page import aiming
+from edge.page.scene import Scene
+from edge.publish.messages import Message, alert_message, corn_messages, latest_corn
+from edge.publish.outlet import Outlet
+from edge.report.overlays import draw_plants
+from edge.stand.monitor import BLANK, follows
+
+BURST_SPACING_S = 0.2
+CANDIDATES_PER_FRAME = 2
+PREVIEW_EVERY_S = 1.0
+
+
+class CornMonitor:
+    def __init__(self, config: Config, outlet: Outlet) -> None:
+        self._config, self._outlet = config, outlet
+        self._pipeline = CornPipeline(config.inference.settings, config)
+        self._pipeline.measure(BLANK)
+        self.backend = self._pipeline.backend
+        self.scene: Scene | None = None
+        self._history = outlet.recall("plants", PlantHistory)
+        self._frames: list[Frame] = []
+        self._previewed_at = 0.0
+
+    def feed(self, frame: Frame) -> bool:
+        if self._frames and not follows(frame, self._frames[-1]):
+            self.finish()
+        if (
+            not self._frames
+            or (frame.time_s or 0) - (self._frames[-1].time_s or 0) >= BURST_SPACING_S
+        ):
+            self._frames.append(frame)
+        wanted = (
+            1 if frame.time_s is None else CANDIDATES_PER_FRAME * self._config.corn.burst_frames
+        )
+        complete = len(self._frames) >= wanted
+        if complete:
+            self.finish()
+        return complete
+
+    def preview(self, frame: Frame) -> None:
+        if time.monotonic() - self._previewed_at >= PREVIEW_EVERY_S:
+            self._previewed_at = time.monotonic()
+            self._show(frame, self._pipeline.measure(frame))
+
+    def finish(self) -> None:
+        if not self._frames:
+            return
+        frames, self._frames = burst.stillest(self._frames, self._config.corn.burst_frames), []
+        measurements = burst.fuse([self._pipeline.measure(frame) for frame in frames])
+        captured, plants = frames[0].captured, [own.plant for own in measurements]
+        identities = self._history.observe(captured.timestamp(), plants)
+        messages: list[Message] = []
+        for measurement, identity in zip(measurements, identities, strict=True):
+            messages += corn_messages(captured, measurement, identity)
+            messages += [alert_message(captured, alert) for alert in identity.alerts]
+        self._outlet.record(messages, {"plants": self._history})
+        self._outlet.show("latest/corn", latest_corn(messages, self._config), captured)
+        self._outlet.show_on_page(
+            "skeletons", [m.body for m in messages if m.topic == "corn/skeleton"]
+        )
+        self._show(frames[0], plants)
+
+    def _show(self, frame: Frame, plants: list[Plant]) -> None:
+        self.scene = Scene(
+            frame.captured,
+            partial(draw_plants, frame.left, plants),
+            partial(aiming.for_corn, frame, plants),
+        )
+
+    def close(self) -> None:
+        self._pipeline.close()
