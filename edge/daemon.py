@@ -113,7 +113,8 @@ class Daemon:
 
     def _idle(self) -> None:
         """Between measurements, the camera runs only for someone who is looking at the page."""
-        previewing = self._page.is_watched and self._config.camera.is_live
+        camera = self._config.camera
+        previewing = self._page.is_watched and (camera.is_live or camera.loop)
         if self._previewing and not previewing:
             self._source.rest()
         self._previewing = previewing

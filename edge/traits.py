@@ -67,7 +67,9 @@ CORN_PLOT = (
     Trait("plants", "", 0, "Plants seen"),
     *(
         replace(
-            trait, name=f"median_{trait.name}", definition=f"Median of the plants' {trait.name}"
+            trait,
+            name=f"median_{trait.name}",
+            definition=f"Median of the plants' {trait.label.lower()}",
         )
         for trait in PLANT + GROWTH
         if trait.name in MEDIAN_OVER_PLANTS
@@ -161,7 +163,9 @@ CANOPY = (
     Trait("ears_with_frequency", "", 0, "Ears that have a frequency"),
     *(
         replace(
-            trait, name=f"{prefix}_{trait.name}", definition=f"{label} of the ears' {trait.name}"
+            trait,
+            name=f"{prefix}_{trait.name}",
+            definition=f"{label} of the ears' {trait.label.lower()}",
         )
         for trait in EAR
         if trait.name in SPREAD_OVER_EARS

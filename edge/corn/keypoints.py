@@ -12,5 +12,7 @@ LEAF_CURVE = [COLLAR, *INNER, TIP]
 # An inner point that slides along its organ still lies on the curve, so that error counts less.
 SLIDE_SHARE = 0.4
 
-# The dense maps of stem axes (channel 0) and midribs (channel 1).
+# The dense maps: stem axes, midribs, the axes of ears, and where each uppermost ear joins.
+STEM_MAP, LEAF_MAP, EAR_MAP, JOINT_MAP = range(4)
+MAP_COUNT = 4
 RIDGE_STRIDE = 2

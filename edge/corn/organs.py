@@ -4,7 +4,7 @@ Every cell on an organ votes for all of its points, and is most accurate about t
 Votes are grouped by how well their points agree, since the boxes of leaves overlap too much.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -24,7 +24,7 @@ VOTE_SPACING_PX = 7.0  # a clear organ gathers about one full vote in this lengt
 MIN_SUPPORT = 0.3
 MIN_VOTES = 1.8
 MAX_SHARED_LENGTH, SAME_LINE_PX, SHARED_FROM = 0.7, 5.0, 0.5
-MAX_EAR_SPREAD_PX = 14.0
+MIN_EAR_SCORE, EAR_SEARCH_POINTS = 0.25, 200
 LINE_POINTS = 48
 SNAP_OFFSETS_PX = np.linspace(-6, 6, 13)
 
@@ -55,10 +55,11 @@ def find_organs(votes: np.ndarray, ridges: np.ndarray) -> tuple[list[Organ], lis
     """Stems and leaves from the corn graph's outputs."""
     votes = votes[votes[:, 0] > MIN_VOTE_SCORE]
     is_leaf = votes[:, 1] > 0.5
-    return (
-        _group(votes[~is_leaf], keypoints.STEM_CURVE, ridges[0]),
-        _group(votes[is_leaf], keypoints.LEAF_CURVE, ridges[1]),
-    )
+    stems = _group(votes[~is_leaf], keypoints.STEM_CURVE, ridges[keypoints.STEM_MAP])
+    leaves = _group(votes[is_leaf], keypoints.LEAF_CURVE, ridges[keypoints.LEAF_MAP])
+    return [
+        replace(stem, ear_px=_ear(stem.px, ridges[keypoints.JOINT_MAP])) for stem in stems
+    ], leaves
 
 
 def _fuse(
@@ -107,10 +108,7 @@ def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ
         # Where leaves lie together, the cells vote for only one of them.
         support += SHARED_CREDIT * max(min(scores[on_line].sum() * per_vote, 1) - support, 0)
         if support >= MIN_SUPPORT and not _repeats(line, organs):
-            ear = (
-                _ear(predicted[members], scores[members]) if curve is keypoints.STEM_CURVE else None
-            )
-            organs.append(Organ(line, float(support), ear))
+            organs.append(Organ(line, float(support)))
     return organs
 
 
@@ -122,10 +120,18 @@ def _repeats(line: np.ndarray, organs: list[Organ]) -> bool:
     )
 
 
-def _ear(predicted: np.ndarray, scores: np.ndarray) -> np.ndarray | None:
-    ears = predicted[:, [keypoints.EAR]]
-    point, spread = _fuse(ears[..., :2], ears[..., 2], scores)
-    return point[0] if spread[0] < MAX_EAR_SPREAD_PX else None
+def _on_map(dense_map: np.ndarray, px: np.ndarray) -> np.ndarray:
+    return sample(dense_map, (px + 0.5) / keypoints.RIDGE_STRIDE - 0.5)
+
+
+def _ear(stem: np.ndarray, joints: np.ndarray) -> np.ndarray | None:
+    """From the dense map, which finds this small feature far better than the keypoint does."""
+    spots = polylines.resample(stem, EAR_SEARCH_POINTS)
+    heights = _on_map(joints, spots[None])[0]
+    if heights.max() < MIN_EAR_SCORE:
+        return None
+    near = np.abs(np.arange(len(spots)) - heights.argmax()) <= 3
+    return np.average(spots[near], 0, heights[near])
 
 
 def _snap(line: np.ndarray, ridge: np.ndarray) -> np.ndarray:
@@ -133,7 +139,7 @@ def _snap(line: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     for reach in (4.0, 2.5):
         normals = polylines.tangents(line)[:, ::-1] * [1, -1]
         across = line[:, None] + normals[:, None] * SNAP_OFFSETS_PX[:, None]
-        heights = sample(ridge, (across + 0.5) / keypoints.RIDGE_STRIDE - 0.5)
+        heights = _on_map(ridge, across)
         weights = heights**2 * np.exp(-0.5 * (SNAP_OFFSETS_PX / reach) ** 2)
         pull, mass = gaussian_filter1d([weights @ SNAP_OFFSETS_PX, weights.sum(1)], 1.0, axis=1)
         line = line + normals * (pull / (mass + 0.02))[:, None]

@@ -3,8 +3,5 @@
 from pathlib import Path
 
 SCENES = Path(__file__).parent / "scenes"
-CORN_PICTURE, CORN_CALIBRATION, WHEAT_VIDEO = (
-    SCENES / "corn.jpg",
-    SCENES / "corn.yml",
-    SCENES / "wheat.mp4",
-)
+CORN_PICTURE, CORN_CALIBRATION = SCENES / "corn.jpg", SCENES / "corn.yml"
+CORN_VIDEO, WHEAT_VIDEO = SCENES / "corn.mp4", SCENES / "wheat.mp4"

@@ -17,7 +17,7 @@ from edge.daemon import Daemon
 from edge.demo.broker import HOST, embedded_broker
 from edge.site import Mount
 
-WINDOW_S = 10
+WINDOW_S, CORN_INTERVAL_S = 10, 15
 SHOWN_FIELDS = {
     "health": ("backend", "camera", "frames_per_s", "backlog"),
     "corn/skeleton": ("sequence", "plant", "stem", "leaves"),
@@ -54,13 +54,13 @@ def _print(_client: Client, _data: Any, message: MQTTMessage) -> None:
 
 def _config(crop: Crop, port: int, folder: Path, loop: bool) -> Config:
     if crop is Crop.corn:
-        camera = Camera(source=str(demo.CORN_PICTURE), calibration=demo.CORN_CALIBRATION, loop=loop)
+        camera = Camera(source=str(demo.CORN_VIDEO), calibration=demo.CORN_CALIBRATION, loop=loop)
     else:
         camera = Camera(source=str(demo.WHEAT_VIDEO), loop=loop)
     return Config(
         stand=f"demo-{crop.value}",
         crop=crop,
-        interval_s=WINDOW_S if loop and crop is Crop.corn else 0,
+        interval_s=CORN_INTERVAL_S if loop and crop is Crop.corn else 0,
         camera=camera,
         mount=Mount(pitch_deg=0),
         mqtt=Mqtt(host=HOST, port=port),

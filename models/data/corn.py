@@ -37,14 +37,16 @@ class Organs:
     is_leaf: np.ndarray
     lines: np.ndarray  # (organs, LINE_POINTS, 2)
     points: np.ndarray  # (organs, POINT_COUNT, 2); NaN where the organ has no such point
+    ears: np.ndarray  # (ears, 2, 2): joint and tip
 
     def moved(self, matrix: np.ndarray) -> "Organs":
-        lines, points = (xy @ matrix[:, :2].T + matrix[:, 2] for xy in (self.lines, self.points))
-        return Organs(self.is_leaf, lines, points)
+        moved = (xy @ matrix[:, :2].T + matrix[:, 2] for xy in (self.lines, self.points, self.ears))
+        return Organs(self.is_leaf, *moved)
 
 
 NO_ORGANS = Organs(
-    np.zeros(0, bool), np.zeros((0, LINE_POINTS, 2)), np.zeros((0, keypoints.POINT_COUNT, 2))
+    np.zeros(0, bool),
+    *(np.zeros((0, count, 2)) for count in (LINE_POINTS, keypoints.POINT_COUNT, 2)),
 )
 
 
@@ -60,7 +62,8 @@ def label(plant: CornPlant, camera: Camera) -> Organs:
         rise = arc_lengths(midrib)[midrib[:, 1].argmin()]
         marks = points_at(midrib, np.array([rise / 4, rise]))
         leaf[[keypoints.ANGLE_POINT, keypoints.HIGHEST]] = camera.project(marks)
-    return Organs(np.arange(len(curves)) > 0, lines, points)
+    ears = camera.project(np.array([axis[[0, -1]] for axis in plant.ear_axes_mm]).reshape(-1, 2, 3))
+    return Organs(np.arange(len(curves)) > 0, lines, points, ears)
 
 
 @cache
@@ -135,16 +138,23 @@ def corn_scene(
         layer, foot = weed_layer(int(rng.integers(400)))
         spot = np.array([rng.uniform(0, width), ground + rng.uniform(5, 60)])
         paste(picture, layer, placement(foot, spot, zoom * rng.uniform(0.3, 0.8)))
-    columns = zip(*((o.is_leaf, o.lines, o.points) for o in found), strict=True)
+    columns = zip(*(vars(organs).values() for organs in found), strict=True)
     return degrade(recolour(picture, rng, 0.5), rng), Organs(*map(np.concatenate, columns))
 
 
 def _ridges(organs: Organs, size: Size) -> np.ndarray:
     shape = (size[1] // keypoints.RIDGE_STRIDE, size[0] // keypoints.RIDGE_STRIDE)
-    lines = (((organs.lines + 0.5) / keypoints.RIDGE_STRIDE - 0.5) * 16).round().astype(np.int32)
-    maps = np.zeros((2, *shape), np.uint8)
-    for ridge, chosen in zip(maps, (~organs.is_leaf, organs.is_leaf), strict=True):
-        cv2.polylines(ridge, list(lines[chosen]), False, (255,), 1, cv2.LINE_AA, 4)
+    maps = np.zeros((keypoints.MAP_COUNT, *shape), np.uint8)
+    joints = organs.points[:, [keypoints.EAR] * 2]
+    strokes = {
+        keypoints.STEM_MAP: (organs.lines[~organs.is_leaf], 1),
+        keypoints.LEAF_MAP: (organs.lines[organs.is_leaf], 1),
+        keypoints.EAR_MAP: (organs.ears, 2),
+        keypoints.JOINT_MAP: (joints[np.isfinite(joints).all((1, 2))], 4),
+    }
+    for channel, (lines, thickness) in strokes.items():
+        fixed_point = (((lines + 0.5) / keypoints.RIDGE_STRIDE - 0.5) * 16).round().astype(np.int32)
+        cv2.polylines(maps[channel], list(fixed_point), False, (255,), thickness, cv2.LINE_AA, 4)
     return maps
 
 

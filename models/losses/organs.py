@@ -9,7 +9,8 @@ from models.losses.boxes import mpdiou_loss
 from models.networks.slimpose import OrganPredictions
 
 OBJECTNESS_WEIGHT = 8.0
-RIDGE_WEIGHT = 20.0
+# Ears cover few pixels, and would otherwise never be worth learning.
+MAP_WEIGHTS = (10.0, 10.0, 50.0, 150.0)
 BOX_WEIGHT = 0.3
 CLASS_WEIGHT = 0.7
 POINT_WEIGHT = 1.5
@@ -40,7 +41,7 @@ def organ_loss(found: OrganPredictions, true: dict[str, Tensor]) -> Tensor:
     on_organ = true["objectness"] > 0
     weights = true["objectness"][on_organ]
     height, width = true["images"].shape[1:3]
-    is_leaf = true["is_leaf"]
+    is_leaf, map_weights = true["is_leaf"], weights.new_tensor(MAP_WEIGHTS)[:, None, None]
     per_row = (
         BOX_WEIGHT * mpdiou_loss(found.boxes[on_organ], true["boxes"], (width, height))
         + CLASS_WEIGHT
@@ -53,5 +54,6 @@ def organ_loss(found: OrganPredictions, true: dict[str, Tensor]) -> Tensor:
     return (
         (per_row * weights).sum() / weights.sum().clamp(min=1)
         + OBJECTNESS_WEIGHT * binary_cross_entropy_with_logits(found.objectness, true["objectness"])
-        + RIDGE_WEIGHT * binary_cross_entropy_with_logits(found.ridges, true["ridges"] / 255)
+        + keypoints.MAP_COUNT
+        * binary_cross_entropy_with_logits(found.ridges, true["ridges"] / 255, map_weights)
     )

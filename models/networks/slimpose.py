@@ -1,7 +1,7 @@
 """YOLOv7-SlimPose (Agronomy 14(6):1110): YOLOv7-Pose with a GSConv and GSIN neck.
 
 Two additions serve curve fitting: points along each organ after the paper's seven keypoints,
-and a dense map of stem axes and midribs. The paper gives GSIN's branch sizes only in a figure,
+and dense maps of stems, midribs and ears. The paper gives GSIN's branch sizes only in a figure,
 so `neck_branches` is set to match its parameter count.
 """
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from edge.corn.keypoints import POINT_COUNT, RIDGE_STRIDE
+from edge.corn.keypoints import MAP_COUNT, POINT_COUNT, RIDGE_STRIDE
 from models.networks.blocks import (
     Anchors,
     ConvBlock,
@@ -82,7 +82,7 @@ class OrganPredictions(NamedTuple):
     is_leaf: Tensor  # (batch, rows) logits; the other class is a stem
     points: Tensor  # (batch, rows, POINT_COUNT, 2) in pixels
     log_spreads: Tensor  # (batch, rows, POINT_COUNT): confidence, as the expected error in pixels
-    ridges: Tensor  # (batch, 2, height / RIDGE_STRIDE, width / RIDGE_STRIDE) logits
+    ridges: Tensor  # (batch, MAP_COUNT, height, width) logits at RIDGE_STRIDE
     priors: Tensor  # (rows, 5), see anchor_priors
 
 
@@ -204,7 +204,7 @@ class SlimPose(nn.Module):
             for s, anchors in enumerate(size.anchors)
         )
         self.ridge_context = ConvBlock(necks[0], size.ridge_width, 1, act)
-        ridge_outputs = 2 * (4 // RIDGE_STRIDE) ** 2
+        ridge_outputs = MAP_COUNT * (4 // RIDGE_STRIDE) ** 2
         self.ridges = nn.Sequential(
             ConvBlock(size.stage_widths[0] + size.ridge_width, size.ridge_width, 3, act),
             OutputConv(size.ridge_width, ridge_outputs, torch.full((ridge_outputs,), -4.0)),

@@ -10,18 +10,32 @@ from calibration.opencv_files import as_opencv_yaml
 from edge import demo
 from edge.report.video import write_video
 from models.scenes import backdrops, wheat
-from models.scenes.corn import grow_corn
+from models.scenes.corn import CornPlant, grow_corn
 from models.scenes.stereo_rig import CornScene, photograph
 from models.scenes.sway import sway
 
 FPS = 30
+CORN_SEED, CORN_FPS, CORN_FRAMES = 3, 4, 10
 STALK_EARS = 5.0  # an ear nods as if its stalk were hinged this many ear lengths below
 
 
-def corn_row(seed: int, plants: int) -> CornScene:
+def _bent(plant: CornPlant, top_shift_mm: float) -> CornPlant:
+    def bend(points: np.ndarray) -> np.ndarray:
+        return points + (points[..., 1:2] / plant.stem_mm[-1, 1]) ** 2 * [top_shift_mm, 0, 0]
+
+    return plant.moved(bend)
+
+
+def corn_row(seed: int, plants: int, sway_mm: float = 0.0) -> CornScene:
     rng = np.random.default_rng([5, seed])
-    grown = [grow_corn(rng, True, rng.normal(0, 0.3)) for _ in range(plants)]
+    grown = [_bent(grow_corn(rng, True, rng.normal(0, 0.3)), sway_mm) for _ in range(plants)]
     return photograph(rng, grown, backdrops.sky(rng, (1200, 560)), spacing_mm=1300)
+
+
+def _corn_frames() -> Iterator[tuple[float, np.ndarray]]:
+    for index in range(CORN_FRAMES):
+        scene = corn_row(CORN_SEED, 3, 70 * np.sin(2 * np.pi * index / CORN_FRAMES))
+        yield index / CORN_FPS, np.hstack([scene.left, scene.right])
 
 
 @dataclass(frozen=True)
@@ -63,11 +77,12 @@ def wheat_clip(
 
 
 def main() -> None:
-    scene = corn_row(seed=3, plants=3)
+    scene = corn_row(CORN_SEED, 3)
     cv2.imwrite(
         str(demo.CORN_PICTURE), np.hstack([scene.left, scene.right]), [cv2.IMWRITE_JPEG_QUALITY, 85]
     )
     demo.CORN_CALIBRATION.write_text(as_opencv_yaml(scene.rig))
+    write_video(demo.CORN_VIDEO, _corn_frames(), CORN_FPS, quality=24, preset="slow")
     frames = (
         (index / FPS, picture)
         for index, picture in enumerate(wheat_clip(seed=0, seconds=10).frames())

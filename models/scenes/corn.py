@@ -3,6 +3,7 @@
 Proportions follow Nebraska plots measured by Mural et al. 2022, with wider spreads.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,19 @@ class CornPlant:
     mesh: Mesh
     stem_mm: np.ndarray
     midribs_mm: list[np.ndarray]
-    ear_mm: np.ndarray | None  # where the uppermost ear joins the stem
+    ear_axes_mm: list[np.ndarray]  # from the uppermost down, each from its joint on the stem
+
+    @property
+    def ear_mm(self) -> np.ndarray | None:
+        return self.ear_axes_mm[0][0] if self.ear_axes_mm else None
+
+    def moved(self, move: Callable[[np.ndarray], np.ndarray]) -> "CornPlant":
+        mesh = replace(self.mesh, quads=move(self.mesh.quads))
+        return CornPlant(
+            mesh,
+            move(self.stem_mm),
+            *([move(line) for line in own] for own in (self.midribs_mm, self.ear_axes_mm)),
+        )
 
 
 @dataclass(frozen=True)
@@ -70,13 +83,17 @@ def grow_corn(rng: Generator, mature: bool, azimuth_rad: float) -> CornPlant:
     if mature:
         parts.append(_tassel(rng, build.stem, shares[-1], habit))
 
-    ear = None
+    ears = []
     if mature and rng.random() < 0.75:
         upper = int(np.abs(shares - rng.uniform(0.3, 0.58)).argmin())
-        ear = build.collar_level(upper)
         for rank in range(upper, max(upper - rng.choice([1, 2], p=[0.8, 0.2]), -1), -1):
-            parts.append(_ear(rng, build.collar_level(rank), azimuths[rank], habit))
-    return CornPlant(join(parts), build.stem, midribs, ear)
+            tilts, turns = (
+                np.full(10, rng.uniform(0.1, 0.5)),
+                np.full(10, azimuths[rank] + rng.normal(0, 0.3)),
+            )
+            ears.append(sweep(build.collar_level(rank), rng.uniform(190, 340), tilts, turns))
+            parts.append(_ear(rng, ears[-1], habit))
+    return CornPlant(join(parts), build.stem, midribs, ears)
 
 
 def _leaves(
@@ -158,15 +175,13 @@ def _tassel(rng: Generator, stem: np.ndarray, last_leaf_share: float, habit: Hab
     return tassel.keep(np.repeat(rng.random(10 * len(axes)) > 0.3 * habit.tatter, 3))
 
 
-def _ear(rng: Generator, joint: np.ndarray, azimuth: float, habit: Habit) -> Mesh:
-    tilts, azimuths = np.full(10, rng.uniform(0.1, 0.5)), np.full(10, azimuth + rng.normal(0, 0.3))
-    axis = sweep(joint, rng.uniform(190, 340), tilts, azimuths)
+def _ear(rng: Generator, axis: np.ndarray, habit: Habit) -> Mesh:
     outline = np.array([0.4, 0.65, 0.85, 1, 1, 0.97, 0.9, 0.78, 0.6, 0.42, 0.2])
     husk = habit.green * 1.2 + (STRAW - habit.green) * rng.uniform(0, 0.6)
     parts = [tube(axis, outline * rng.uniform(15, 30), husk * rng.uniform(0.88, 1.12, (1, 6, 1)))]
     silk = np.array([40.0, 60, 110]) * rng.uniform(0.5, 2)
     for _ in range(rng.integers(0, 6)):
         curl = np.linspace(0.3, rng.uniform(1, 3), 4)
-        strand = sweep(axis[-1], rng.uniform(30, 80), curl, azimuths[:4] + rng.normal())
+        strand = sweep(axis[-1], rng.uniform(30, 80), curl, np.full(4, rng.uniform(0, 7)))
         parts.append(tube(strand, np.full(5, 2.5), silk, 3))
     return join(parts)

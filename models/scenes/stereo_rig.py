@@ -1,6 +1,7 @@
 """Whole corn scenes as a rectified stereo camera sees them, with the true skeletons."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.random import Generator
 from calibration.rig import Lens, StereoRig
 from models.scenes.backdrops import Size, as_bytes, weedy_soil
 from models.scenes.corn import CornPlant
-from models.scenes.mesh import Mesh, join
+from models.scenes.mesh import join
 from models.scenes.raster import Camera, blend, draw, light
 
 BASELINE_MM = 120.0
@@ -24,15 +25,6 @@ class CornScene:
     right: np.ndarray
     rig: StereoRig
     plants: list[CornPlant]  # in the left camera's frame
-
-
-def _moved(plant: CornPlant, root: np.ndarray) -> CornPlant:
-    return CornPlant(
-        Mesh(plant.mesh.quads + root, plant.mesh.colours),
-        plant.stem_mm + root,
-        [midrib + root for midrib in plant.midribs_mm],
-        None if plant.ear_mm is None else plant.ear_mm + root,
-    )
 
 
 def _plane(texture: np.ndarray, corners_mm: np.ndarray, camera: Camera, size: Size) -> np.ndarray:
@@ -55,7 +47,7 @@ def photograph(
     """A row of plants on weedy soil, before a wall that shows the given picture."""
     places = (np.arange(len(plants)) - (len(plants) - 1) / 2) * spacing_mm
     placed = [
-        _moved(plant, np.array([x, CAMERA_HEIGHT_MM, distance_mm + rng.normal(0, 60)]))
+        plant.moved(partial(np.add, [x, CAMERA_HEIGHT_MM, distance_mm + rng.normal(0, 60)]))
         for plant, x in zip(plants, places, strict=True)
     ]
     far = distance_mm + WALL_BEHIND_MM

@@ -2,6 +2,7 @@ import pytest
 
 from edge.config import Config
 from edge.errors import UserError
+from edge.site import Plot
 from edge.yaml_file import read_yaml
 from tests.support import ROOT
 
@@ -86,3 +87,13 @@ def test_a_login_to_another_computer_uses_tls_unless_told_not_to(read):
     )
     assert not read(MINIMAL + "mqtt: {host: farm.example, username: a, tls: false}").mqtt.uses_tls
     assert not read(MINIMAL + "mqtt: {username: a}").mqtt.uses_tls
+
+
+def test_every_key_is_documented():
+    def keys(model, prefix=""):
+        for name, field in model.model_fields.items():
+            is_section = hasattr(field.annotation, "model_fields")
+            yield from keys(field.annotation, f"{name}.") if is_section else [f"{prefix}{name}"]
+
+    page = (ROOT / "docs/configuration.md").read_text("utf-8")
+    assert [key for key in (*keys(Config), *keys(Plot)) if f"`{key}`" not in page] == ["plots"]

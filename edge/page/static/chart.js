@@ -11,6 +11,7 @@ export function roundTicks(low, high, count) {
 }
 
 export function dateTicks(low, high, count) {
+  if (high - low < count * 60e3) count = 2;
   const format = high - low > 3 * 86400e3 ? { day: "numeric", month: "short" } : { timeStyle: "short" };
   return Array.from({ length: count }, (_, index) => low + (index * (high - low)) / (count - 1))
     .map((time) => [time, new Date(time).toLocaleString([], format)]);
