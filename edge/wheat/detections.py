@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-MIN_EAR_SCORE = 0.32  # where missed and false ears balance on the training photos
+MIN_EAR_SCORE = 0.35  # where missed and false ears balance on the training photos
 
 
 @dataclass(frozen=True)

@@ -9,28 +9,51 @@ from edge.images import rescale
 from edge.inference.networks import WHEAT
 from edge.inference.runner import Runner
 from edge.tiles import spans
+from edge.wheat.assignment import nearby_pairs
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
 
-MAX_OVERLAP = 0.55
+SAME_EAR_IOU, FREE_IOU, CROWDING_SPREAD = 0.7, 0.3, 0.1
+CLOSE_UP_SHARE, CLOSE_UP_SCALE = 0.7, 0.55
 TILE_OVERLAP_PX = 160  # more than the largest ear, so that each lies whole in the tile that owns it
 USUAL_SHORT_SIDE_PX = 512
-BEST_EAR_PX, GOOD_EAR_PX = 38, (27, 54)
+BEST_EAR_PX, GOOD_EAR_PX = 38, (25, 56)
 PROBE_PX = 640
 SURE_EARS, SURE_SCORE = 6, 0.62
 MAX_ENLARGEMENT = 2.0
 MAX_WORKING_PIXELS = 50_000_000
 
 
+def _overlaps(
+    boxes: np.ndarray, others: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each box with its nearest others, and their IoU. Boxes are left, top, width and height."""
+    own, other = nearby_pairs(*(b[:, :2] + b[:, 2:] / 2 for b in (boxes, others)), most, np.inf)
+    first, second = boxes[own], others[other]
+    far = np.minimum(first[:, :2] + first[:, 2:], second[:, :2] + second[:, 2:])
+    shared = (far - np.maximum(first[:, :2], second[:, :2])).clip(0).prod(1)
+    return own, other, shared / (first[:, 2:].prod(1) + second[:, 2:].prod(1) - shared)
+
+
 def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
-    """One detection per ear, from the wheat graph's rows."""
-    rows = rows[rows[:, 0] >= min_score]
-    boxes = np.c_[rows[:, 1:3], rows[:, 3:] - rows[:, 1:3]].astype(float)
-    kept = np.array(cv2.dnn.NMSBoxes(boxes, rows[:, 0], 0, MAX_OVERLAP), np.intp)  # type: ignore[arg-type]
-    return Detections.from_boxes(boxes[kept], rows[kept, 0])
+    """One detection per ear, best first, from rows of score, left, top, right and bottom."""
+    scores, boxes = rows[:, 0], np.c_[rows[:, 1:3], rows[:, 3:] - rows[:, 1:3]].astype(float)
+    kept = np.array(cv2.dnn.NMSBoxes(boxes, scores, 0, SAME_EAR_IOU), np.intp)  # type: ignore[arg-type]
+    if not len(kept):
+        return Detections.from_boxes(boxes[kept], scores[kept])
+    # Every cell on an ear has a say in its box.
+    voters, ears, iou = _overlaps(boxes, boxes[kept], 2)
+    weights = (iou > SAME_EAR_IOU) * scores[voters] ** 2 + 1e-12
+    totals = np.stack([np.bincount(ears, weights * side[voters]) for side in boxes.T], 1)
+    voted = totals / np.bincount(ears, weights)[:, None]
+    # Ears do overlap, so one that lies on a better one loses score rather than its place.
+    own, other, iou = _overlaps(boxes[kept], boxes[kept], 5)
+    crowding = np.zeros(len(kept))
+    np.maximum.at(crowding, own, np.where(other < own, iou - FREE_IOU, 0))
+    merged = Detections.from_boxes(voted, scores[kept] * np.exp(-(crowding**2) / CROWDING_SPREAD))
+    return merged[np.argsort(-merged.scores)[: (merged.scores >= min_score).sum()]]
 
 
-def detect(runner: Runner, image: np.ndarray, min_score: float) -> Detections:
-    """The ears in a picture that is already at its working scale, best first."""
+def _rows(runner: Runner, image: np.ndarray, min_score: float) -> np.ndarray:
     height, width = image.shape[:2]
     parts = []
     for rows, columns in product(
@@ -48,7 +71,24 @@ def detect(runner: Runner, image: np.ndarray, min_score: float) -> Detections:
             centres < [columns.owned_to + slack, rows.owned_to + slack]
         )
         parts.append(found[(owned & (found[:, 3:] - found[:, 1:3] >= 1)).all(1)])
-    return merge_rows(np.concatenate(parts), min_score)
+    return np.concatenate(parts)
+
+
+def detect(
+    runner: Runner, image: np.ndarray, min_score: float, close_up: bool = False
+) -> Detections:
+    """The ears in a picture that is already at its working scale, best first."""
+    rows = _rows(runner, image, min_score)
+    if close_up:
+        # The nearest ears are then several times the size of the rest.
+        far = _rows(runner, rescale(image, CLOSE_UP_SCALE), min_score)
+        far[:, 1:] /= CLOSE_UP_SCALE
+        rows = np.concatenate([rows, far[(far[:, 3:] - far[:, 1:3]).prod(1) > GOOD_EAR_PX[1] ** 2]])
+    return merge_rows(rows, min_score)
+
+
+def is_close_up(image: np.ndarray, scale: float) -> bool:
+    return scale < CLOSE_UP_SHARE * usual_scale(*image.shape[:2])
 
 
 def usual_scale(height: int, width: int) -> float:
@@ -80,6 +120,11 @@ def working_scale(runner: Runner, image: np.ndarray) -> float:
             # Any scale finds something in clutter, so another must be clearly better.
             if (probed := _probe(runner, image, other))[0] > max(sureness + 0.1, MIN_EAR_SCORE):
                 scale, (sureness, ear_px) = other, probed
-    if sureness < MIN_EAR_SCORE or GOOD_EAR_PX[0] <= ear_px <= GOOD_EAR_PX[1]:
-        return float(scale)
-    return float(min(scale * BEST_EAR_PX / ear_px, largest))
+    as_usual = scale == usual_scale(height, width) and GOOD_EAR_PX[0] <= ear_px <= GOOD_EAR_PX[1]
+    # At too large a scale the network boxes parts of ears, so one step does not go far enough.
+    for _ in range(0 if as_usual else 3):
+        if sureness < MIN_EAR_SCORE:
+            break
+        scale = min(scale * BEST_EAR_PX / ear_px, largest)
+        sureness, ear_px = _probe(runner, image, scale)
+    return float(scale)

@@ -9,6 +9,7 @@ MIN_FRAGMENT = 3  # sightings
 MAX_SHARED = 0.3  # of the shorter track's frames
 MAX_MISFIT = 3.0
 SIDE_SPREAD = 0.06
+NESTED_SHARE, NESTED_SIZE = 0.8, 0.3
 LOOK_SPREAD = 0.15
 MIN_SEEN_SHARE, ALWAYS_ENOUGH = 0.25, 300  # of the frames, and in sightings
 
@@ -34,6 +35,23 @@ def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
     )
 
 
+def _doubles(long: Track, short: Track) -> bool:
+    """Whether the two are one ear boxed twice: real neighbours part as they sway."""
+    _, own, other = np.intersect1d(long.frames, short.frames, True, return_indices=True)
+    if len(own) <= MAX_SHARED * len(short.frames):
+        return False
+    sides, other_sides = long.seen.sides_px[own], short.seen.sides_px[other]
+    apart = np.abs(long.seen.centres_px[own] - short.seen.centres_px[other])
+    shared = (
+        np.minimum((sides + other_sides) / 2 - apart, np.minimum(sides, other_sides))
+        .clip(0)
+        .prod(1)
+    )
+    areas = np.sort([sides.prod(1), other_sides.prod(1)], axis=0)
+    nested = (shared > NESTED_SHARE * areas[0]) & (areas[0] > NESTED_SIZE * areas[1])
+    return bool(nested.mean() > NESTED_SHARE)
+
+
 def merge(tracks: list[Track], frame_count: int) -> list[Track]:
     tracks = sorted(
         (t for t in tracks if len(t.frames) >= MIN_FRAGMENT), key=lambda t: -len(t.frames)
@@ -54,7 +72,7 @@ def merge(tracks: list[Track], frame_count: int) -> list[Track]:
         )
         if misfit < MAX_MISFIT:
             ears[host] = ears[host].joined(track)
-        else:
+        elif not any(_doubles(ears[i], track) for i in around if i in ears):
             ears[index] = track
     enough = min(MIN_SEEN_SHARE * frame_count, ALWAYS_ENOUGH)
     return [ear for ear in ears.values() if len(ear.frames) >= enough]

@@ -10,7 +10,7 @@ from edge.inference.runner import Runner, RunnerSettings, open_runner
 from edge.wheat.canopy import CanopyFlow
 from edge.wheat.depth import EarDepth
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
-from edge.wheat.detector import detect, working_scale
+from edge.wheat.detector import detect, is_close_up, working_scale
 from edge.wheat.texture import TextureSteps
 from edge.wheat.trackers import TRACKERS
 from edge.wheat.window import Window
@@ -44,9 +44,10 @@ class WheatPipeline:
         """In a photo that stands alone."""
         self._depth = None
         scale = working_scale(self._runner, frame.left)
-        return self._located(
-            frame, detect(self._runner, rescale(frame.left, scale), min_score).scaled(1 / scale)
+        found = detect(
+            self._runner, rescale(frame.left, scale), min_score, is_close_up(frame.left, scale)
         )
+        return self._located(frame, found.scaled(1 / scale))
 
     def follow(self, frame: Frame, min_score: float = MIN_TRACKING_SCORE) -> None:
         """Add the next frame of a sequence to the window."""
@@ -55,7 +56,7 @@ class WheatPipeline:
         if not self._scale or time_s - self._ears_seen_s > RESCALE_WHEN_EMPTY_S:
             self._scale, self._ears_seen_s = working_scale(self._runner, frame.left), time_s
         scaled = rescale(frame.left, self._scale)
-        found = detect(self._runner, scaled, min_score)
+        found = detect(self._runner, scaled, min_score, is_close_up(frame.left, self._scale))
         if len(found) and found.scores[0] >= MIN_EAR_SCORE:
             self._ears_seen_s = time_s
         found = replace(found, looks=self._tracker.describe(scaled, found)).scaled(1 / self._scale)

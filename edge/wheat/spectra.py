@@ -15,7 +15,7 @@ FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 200)
 DAMPING_RATIOS = np.geomspace(0.025, 0.6, 12)
 USUAL_DAMPING, DAMPING_LOG_SPREAD = 0.1, 0.8
 # Flat below a corner in hertz, and falling above it. Turbulence falls at 5/3.
-WIND_SHAPES = ((0, 0), (0, 0.8), (0, 5 / 3), (0.4, 2), (0.4, 3))
+WIND_SHAPES = ((0, 0), (0, 0.8), (0.4, 5 / 3), (0.6, 2))
 GUST_ROUNDS, GUST_DOUBT = 6, 5.0
 MIN_RECORD_S, MIN_CYCLES = 4.0, 4.0
 MAX_DAMPING = 0.4
