@@ -20,7 +20,7 @@ from edge.report.video import write_video
 from edge.site import Site, plot_fields
 from edge.wheat import mot
 from edge.wheat.analysis import MIN_FRAMES, PlotSway, analyse
-from edge.wheat.detections import MIN_EAR_SCORE
+from edge.wheat.detections import MIN_PHOTO_SCORE
 from edge.wheat.pipeline import MIN_TRACKING_SCORE, WheatPipeline
 from edge.wheat.trackers import TRACKERS
 from edge.wheat.wind import Wind
@@ -45,7 +45,9 @@ class WheatJob:
             boxes = results.table("boxes", ("source", *BOX, "score", *PLOT))
             counts, total = results.table("counts", ("source", "ears", *PLOT)), 0
             for frame in frames_of(recording, results):
-                ears = pipeline.find_ears(frame, MIN_EAR_SCORE if min_score is None else min_score)
+                ears = pipeline.find_ears(
+                    frame, MIN_PHOTO_SCORE if min_score is None else min_score
+                )
                 homes = [
                     self.site.plot_of(px, mm[2])
                     for px, mm in zip(ears.centres_px, ears.points_mm, strict=True)

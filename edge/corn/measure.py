@@ -11,8 +11,10 @@ STEM_DIRECTION_MM = 150.0
 MIN_ANGLE_POINT_MM = 50.0
 EDGE_SHARE = 0.008  # of the picture's shorter side
 MAX_HIDDEN_SHARE = 0.01  # of the stem, above the picture
+MIN_MEASURED_SUPPORT = 0.6  # a leaf with less is still counted
 LEVEL_CAMERA_UP = np.array([0.0, -1.0, 0.0])
 CUT = Missing("cut by the picture's edge")
+HIDDEN = Missing("much of the leaf is hidden")
 ROOT_CUT = Missing("the root is outside the picture")
 
 
@@ -82,7 +84,9 @@ def measure_leaves(
         values = leaf_traits(
             midrib, stem, next(higher, stem[-1]), LEVEL_CAMERA_UP if up is None else up
         )
-        if _is_cut(leaf.px[: len(leaf.px) // 2], size):
+        if leaf.support < MIN_MEASURED_SUPPORT:
+            values = traits.all_missing(traits.LEAF, HIDDEN)
+        elif _is_cut(leaf.px[: len(leaf.px) // 2], size):
             values = traits.all_missing(traits.LEAF, CUT)
         elif _is_cut(leaf.px, size):
             values |= {"length_mm": CUT, "paper_length_mm": CUT}
@@ -102,7 +106,7 @@ def measure_plant(
         return traits.all_missing(traits.PLANT, stem) | count
     along = polylines.arc_lengths(stem)
     joints = [midrib[0] for midrib in skeleton.leaves_mm if not isinstance(midrib, Missing)]
-    ear_height: Value = Missing("no ear is visible")
+    ear_height: Value = Missing("no ear is clearly visible")
     if outline.stem.ear_px is not None:
         place = polylines.nearest(stem_px, outline.stem.ear_px)[0]
         ear_height = float(np.interp(place, polylines.arc_lengths(stem_px), along))

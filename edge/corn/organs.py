@@ -24,7 +24,7 @@ VOTE_SPACING_PX = 7.0  # a clear organ gathers about one full vote in this lengt
 MIN_SUPPORT = 0.3
 MIN_VOTES = 1.8
 MAX_SHARED_LENGTH, SAME_LINE_PX, SHARED_FROM = 0.7, 5.0, 0.5
-MIN_EAR_SCORE, EAR_SEARCH_POINTS = 0.25, 200
+MIN_EAR_SCORE, MAX_RIVAL_SHARE, EAR_SEARCH_POINTS = 0.3, 0.6, 200
 LINE_POINTS = 48
 SNAP_OFFSETS_PX = np.linspace(-6, 6, 13)
 
@@ -128,10 +128,11 @@ def _ear(stem: np.ndarray, joints: np.ndarray) -> np.ndarray | None:
     """From the dense map, which finds this small feature far better than the keypoint does."""
     spots = polylines.resample(stem, EAR_SEARCH_POINTS)
     heights = _on_map(joints, spots[None])[0]
-    if heights.max() < MIN_EAR_SCORE:
+    apart = np.abs(np.arange(len(spots)) - heights.argmax())
+    # A rival on another node would put the ear a whole internode off.
+    if heights.max() < MIN_EAR_SCORE or heights[apart > 8].max() > MAX_RIVAL_SHARE * heights.max():
         return None
-    near = np.abs(np.arange(len(spots)) - heights.argmax()) <= 3
-    return np.average(spots[near], 0, heights[near])
+    return np.average(spots[apart <= 3], 0, heights[apart <= 3])
 
 
 def _snap(line: np.ndarray, ridge: np.ndarray) -> np.ndarray:

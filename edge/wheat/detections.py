@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-MIN_EAR_SCORE = 0.35  # where missed and false ears balance on the training photos
+# Where missed and false ears balance: after one look at a frame, and after two at a photo.
+MIN_EAR_SCORE, MIN_PHOTO_SCORE = 0.35, 0.4
 
 
 @dataclass(frozen=True)

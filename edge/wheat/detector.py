@@ -12,7 +12,7 @@ from edge.tiles import spans
 from edge.wheat.assignment import nearby_pairs
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
 
-SAME_EAR_IOU, FREE_IOU, CROWDING_SPREAD = 0.7, 0.3, 0.1
+SAME_EAR_IOU, FREE_IOU, CROWDING_SPREAD = 0.7, 0.3, 0.2
 CLOSE_UP_SHARE, CLOSE_UP_SCALE = 0.7, 0.55
 TILE_OVERLAP_PX = 160  # more than the largest ear, so that each lies whole in the tile that owns it
 USUAL_SHORT_SIDE_PX = 512
@@ -27,7 +27,8 @@ def _overlaps(
     boxes: np.ndarray, others: np.ndarray, most: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each box with its nearest others, and their IoU. Boxes are left, top, width and height."""
-    own, other = nearby_pairs(*(b[:, :2] + b[:, 2:] / 2 for b in (boxes, others)), most, np.inf)
+    centres, other_centres = (own[:, :2] + own[:, 2:] / 2 for own in (boxes, others))
+    own, other = nearby_pairs(centres, other_centres, most, np.inf)
     first, second = boxes[own], others[other]
     far = np.minimum(first[:, :2] + first[:, 2:], second[:, :2] + second[:, 2:])
     shared = (far - np.maximum(first[:, :2], second[:, :2])).clip(0).prod(1)
@@ -75,16 +76,23 @@ def _rows(runner: Runner, image: np.ndarray, min_score: float) -> np.ndarray:
 
 
 def detect(
-    runner: Runner, image: np.ndarray, min_score: float, close_up: bool = False
+    runner: Runner, image: np.ndarray, min_score: float, close_up: bool = False, twice: bool = False
 ) -> Detections:
-    """The ears in a picture that is already at its working scale, best first."""
-    rows = _rows(runner, image, min_score)
+    """The ears in a picture that is already at its working scale, best first.
+
+    `twice` adds a look at the picture turned round, which a photo has time for and a video has not.
+    """
+    looks = [_rows(runner, image, min_score)]
+    if twice:
+        turned = _rows(runner, cv2.flip(image, -1), min_score)
+        turned[:, 1:] = np.tile(image.shape[1::-1], 2) - turned[:, [3, 4, 1, 2]]
+        looks.append(turned)
     if close_up:
         # The nearest ears are then several times the size of the rest.
         far = _rows(runner, rescale(image, CLOSE_UP_SCALE), min_score)
         far[:, 1:] /= CLOSE_UP_SCALE
-        rows = np.concatenate([rows, far[(far[:, 3:] - far[:, 1:3]).prod(1) > GOOD_EAR_PX[1] ** 2]])
-    return merge_rows(rows, min_score)
+        looks.append(far[(far[:, 3:] - far[:, 1:3]).prod(1) > GOOD_EAR_PX[1] ** 2])
+    return merge_rows(np.concatenate(looks), min_score)
 
 
 def is_close_up(image: np.ndarray, scale: float) -> bool:

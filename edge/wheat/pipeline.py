@@ -9,7 +9,7 @@ from edge.inference.networks import STEREO, WHEAT
 from edge.inference.runner import Runner, RunnerSettings, open_runner
 from edge.wheat.canopy import CanopyFlow
 from edge.wheat.depth import EarDepth
-from edge.wheat.detections import MIN_EAR_SCORE, Detections
+from edge.wheat.detections import MIN_EAR_SCORE, MIN_PHOTO_SCORE, Detections
 from edge.wheat.detector import detect, is_close_up, working_scale
 from edge.wheat.texture import TextureSteps
 from edge.wheat.trackers import TRACKERS
@@ -40,12 +40,16 @@ class WheatPipeline:
         window, self.window = self.window, Window()
         return window
 
-    def find_ears(self, frame: Frame, min_score: float = MIN_EAR_SCORE) -> Detections:
+    def find_ears(self, frame: Frame, min_score: float = MIN_PHOTO_SCORE) -> Detections:
         """In a photo that stands alone."""
         self._depth = None
         scale = working_scale(self._runner, frame.left)
         found = detect(
-            self._runner, rescale(frame.left, scale), min_score, is_close_up(frame.left, scale)
+            self._runner,
+            rescale(frame.left, scale),
+            min_score,
+            is_close_up(frame.left, scale),
+            twice=True,
         )
         return self._located(frame, found.scaled(1 / scale))
 

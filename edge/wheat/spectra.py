@@ -16,7 +16,7 @@ DAMPING_RATIOS = np.geomspace(0.025, 0.6, 12)
 USUAL_DAMPING, DAMPING_LOG_SPREAD = 0.1, 0.8
 # Flat below a corner in hertz, and falling above it. Turbulence falls at 5/3.
 WIND_SHAPES = ((0, 0), (0, 0.8), (0.4, 5 / 3), (0.6, 2))
-GUST_ROUNDS, GUST_DOUBT = 6, 5.0
+GUST_ROUNDS, GUST_DOUBT, MAX_GUST_BIN_HZ = 6, 5.0, 0.12
 MIN_RECORD_S, MIN_CYCLES = 4.0, 4.0
 MAX_DAMPING = 0.4
 MAX_ERROR_SHARE = 0.2
@@ -150,7 +150,8 @@ def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[
         ((wind, misfits(wind, weights)) for wind in winds), key=lambda own: own[1].min(1).sum()
     )
     # The gusts of this one window have peaks of their own, which every record shows alike.
-    for _ in range(GUST_ROUNDS):
+    # In a short record the bins are too wide to tell such a peak from a resonance.
+    for _ in range(GUST_ROUNDS if frequencies[1] - frequencies[0] < MAX_GUST_BIN_HZ else 0):
         fitted = wind / stiffness[:, misfit.argmin(1)].T
         fitted *= np.average(power.clip(0) / fitted, 1, weights, keepdims=True)
         weights = trust(fitted)
