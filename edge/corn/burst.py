@@ -21,10 +21,10 @@ NINETY_PERCENT = 1.645
 # What more frames cannot average away: half of the interval that holds nine errors in ten on
 # rendered plants, as a fixed part and a share of the value. docs/accuracy.md gives its coverage.
 BASE_UNCERTAINTY = {
-    "height_mm": (0, 0.05), "paper_height_mm": (0, 0.06), "distance_mm": (0, 0.015),
-    "ear_height_mm": (30, 0.04), "ear_ratio": (0.03, 0), "leaf_count": (2, 0), "lean_deg": (2, 0),
-    "length_mm": (90, 0), "paper_length_mm": (90, 0), "collar_height_mm": (55, 0),
-    "angle_deg": (12, 0), "paper_angle_deg": (13, 0), "azimuth_deg": (12, 0),
+    "height_mm": (0, 0.03), "paper_height_mm": (0, 0.035), "distance_mm": (0, 0.01),
+    "ear_height_mm": (30, 0.04), "ear_ratio": (0.03, 0), "leaf_count": (2, 0), "lean_deg": (1.2, 0),
+    "length_mm": (80, 0), "paper_length_mm": (80, 0), "collar_height_mm": (55, 0),
+    "angle_deg": (13, 0), "paper_angle_deg": (22, 0), "azimuth_deg": (10, 0),
 }  # fmt: skip
 
 

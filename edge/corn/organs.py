@@ -16,7 +16,7 @@ from edge.corn import keypoints
 from edge.images import sample
 
 MIN_VOTE_SCORE = 0.25
-MAX_DISAGREEMENT = 1.3  # mean distance between points, in expected errors
+MAX_DISAGREEMENT = 1.1  # mean distance between points, in expected errors
 MAX_END_DISAGREEMENT = 2.0  # leaves that lie together still have tips of their own
 SHARED_CREDIT = 0.3
 ON_ORGAN_PX = 7.0
@@ -24,7 +24,7 @@ VOTE_SPACING_PX = 7.0  # a clear organ gathers about one full vote in this lengt
 MIN_SUPPORT = 0.3
 MIN_VOTES = 1.8
 MAX_SHARED_LENGTH, SAME_LINE_PX, SHARED_FROM = 0.7, 5.0, 0.5
-MIN_EAR_SCORE, MAX_RIVAL_SHARE, EAR_SEARCH_POINTS = 0.3, 0.6, 200
+MIN_EAR_SCORE, MAX_RIVAL_SHARE, EAR_SEARCH_POINTS = 0.45, 0.8, 200
 LINE_POINTS = 48
 SNAP_OFFSETS_PX = np.linspace(-6, 6, 13)
 

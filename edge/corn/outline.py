@@ -18,8 +18,8 @@ BEST_PLANT_PX, GOOD_PLANT_PX = 360, (300, 430)
 SIZE_PER_LEAF = 1.5
 MARGIN_SHARE = 0.22
 MAX_COLLAR_GAP_SHARE = 0.07  # of the plant's size
-MIN_LEAVES = 2
-MIN_PLANT_SUPPORT = 0.55
+MIN_LEAVES, FEW_LEAVES = 2, 3
+MIN_PLANT_SUPPORT, MIN_SEEDLING_SUPPORT = 0.55, 0.85
 SAME_STEM_SHARE = 0.04
 
 
@@ -44,6 +44,13 @@ class Outline:
     @property
     def support(self) -> float:
         return (self.stem.support + float(np.mean([leaf.support for leaf in self.leaves]))) / 2
+
+    @property
+    def is_convincing(self) -> bool:
+        """A stalk with two or three blades turns up by chance in any grass, so it must be clear."""
+        return self.support >= (
+            MIN_PLANT_SUPPORT if len(self.leaves) > FEW_LEAVES else MIN_SEEDLING_SUPPORT
+        )
 
     def gap_to(self, other: "Outline") -> float:
         """How far this stem runs from the other, as a share of the other plant's size."""
@@ -110,7 +117,7 @@ def find_plants(runner: Runner, image: np.ndarray) -> list[Outline]:
         plant = glimpse if well_sized else _look_closer(runner, image, glimpse)
         if (
             plant
-            and plant.support >= MIN_PLANT_SUPPORT
+            and plant.is_convincing
             and all(plant.gap_to(other) > SAME_STEM_SHARE for other in plants)
         ):
             plants.append(plant)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from edge.wheat.detections import MIN_EAR_SCORE
 from edge.wheat.tracks import Track
 
 MIN_FRAGMENT = 3  # sightings
@@ -75,4 +76,8 @@ def merge(tracks: list[Track], frame_count: int) -> list[Track]:
         elif not any(_doubles(ears[i], track) for i in around if i in ears):
             ears[index] = track
     enough = min(MIN_SEEN_SHARE * frame_count, ALWAYS_ENOUGH)
-    return [ear for ear in ears.values() if len(ear.frames) >= enough]
+    return [
+        ear
+        for ear in ears.values()
+        if len(ear.frames) >= enough and np.median(ear.seen.scores) >= MIN_EAR_SCORE
+    ]

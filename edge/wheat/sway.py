@@ -49,6 +49,10 @@ def camera_travels(tracks: list[Track], frame_count: int, flow: np.ndarray | Non
     )
 
 
+def _amplitude_px(track: Track) -> float:
+    return float(np.sqrt(max(track.seen.centres_px.var(0).sum() - 2 * jitter_px2(track), 0)))
+
+
 def _least_sway_px(track: Track) -> float:
     return track.size_px * (LEAST_TEXTURE_SWAY if has_texture(track) else LEAST_BOX_SWAY)
 
@@ -59,6 +63,8 @@ def _resonances(trajectories: list[Trajectory], times_s: np.ndarray) -> list[Res
     records = along_main_axis(np.array([t.measured_px for t in trajectories]))[0]
     followed_s = np.array([t.is_known.mean() for t in trajectories]) * np.ptp(times_s)
     least = np.array([_least_sway_px(t.track) for t in trajectories])
+    # Bridged gaps can hold motion that was never seen.
+    least[[_amplitude_px(t.track) for t in trajectories] <= least] = np.inf
     return find_resonances(times_s, records, followed_s, least)
 
 
@@ -72,7 +78,7 @@ def _swing_s(times_s: np.ndarray, offsets: np.ndarray, least: float) -> Value:
 def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Missing) -> Values:
     track, known = trajectory.track, trajectory.is_known
     step_s = np.ptp(times_s) / (len(times_s) - 1)
-    amplitude = np.sqrt(max(track.seen.centres_px.var(0).sum() - 2 * jitter_px2(track), 0))
+    amplitude = _amplitude_px(track)
     (offsets,), ((x, y),) = along_main_axis(trajectory.centres_px[None, known])
     steps = np.diff(trajectory.centres_px, axis=0)[known[1:] & known[:-1]]
     path = polylines.length(np.vstack([np.zeros(2), steps.cumsum(0)]))
