@@ -11,7 +11,12 @@ MAX_ROUND_TRIP_PX = 0.3
 
 
 def follow_patches(
-    left: np.ndarray, right: np.ndarray, points: np.ndarray, guesses: np.ndarray, levels: int
+    left: np.ndarray,
+    right: np.ndarray,
+    points: np.ndarray,
+    guesses: np.ndarray,
+    levels: int,
+    side_px: int = 13,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the patches around points lie in the other grey picture, and which lead back."""
     left = cv2.copyMakeBorder(left, 0, 0, 0, right.shape[1] - left.shape[1], cv2.BORDER_REPLICATE)
@@ -24,7 +29,7 @@ def follow_patches(
             target,
             starts.astype(np.float32),
             near.astype(np.float32),
-            winSize=(13, 13),
+            winSize=(side_px, side_px),
             maxLevel=levels,
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )

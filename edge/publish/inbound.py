@@ -12,13 +12,15 @@ import numpy as np
 
 from edge.wheat.wind import MAX_WIND_M_S, Wind
 
+MAX_CONTAINERS = 50  # which also bounds their nesting
 COMMAND_EVERY_S = 10.0
 WIND_EVERY_S, WIND_READINGS = 0.1, 6000
 
 
 def _decode(payload: bytes) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(payload)
+    if payload.count(b"[") + payload.count(b"{") <= MAX_CONTAINERS:
+        with suppress(ValueError):
+            return json.loads(payload)
     return None
 
 

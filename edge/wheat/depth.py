@@ -15,6 +15,20 @@ GUIDE_EVERY_S = 5.0
 MAX_ROW_ERROR_PX = 2.5
 MIN_DISPARITY_PX = 4.0
 SURFACE_STEP = 8
+PATCH_PX, SEARCH_PX = 9, 12
+
+
+def _best_along_rows(
+    left: np.ndarray, right: np.ndarray, centres_px: np.ndarray, guesses: np.ndarray
+) -> np.ndarray:
+    """The guide often gives what lies behind a thin ear, so the search leans toward the camera."""
+    reach = np.array([SEARCH_PX, int(MAX_ROW_ERROR_PX)])
+    middles = guesses - [SEARCH_PX / 2, 0]
+    for centre, middle in zip(centres_px.tolist(), middles, strict=True):
+        patch = cv2.getRectSubPix(left, (PATCH_PX, PATCH_PX), centre)
+        strip = cv2.getRectSubPix(right, (2 * reach + PATCH_PX).tolist(), middle.tolist())
+        middle += cv2.minMaxLoc(cv2.matchTemplate(strip, patch, cv2.TM_CCOEFF_NORMED))[3] - reach
+    return middles
 
 
 class EarDepth:
@@ -51,9 +65,8 @@ class EarDepth:
         own = pair.left.points(centres_px)
         rough = pair.triangulate(own, sample(self._guide, own[None] / SURFACE_STEP)[0])
         left, right = (cv2.cvtColor(eye, cv2.COLOR_BGR2GRAY) for eye in (left, right))
-        partners, followed = follow_patches(
-            left, right, centres_px, self.rig.in_right_picture(rough), 2
-        )
+        guesses = _best_along_rows(left, right, centres_px, self.rig.in_right_picture(rough))
+        partners, followed = follow_patches(left, right, centres_px, guesses, 0, PATCH_PX)
         disparity, row_error = (own - pair.right.points(partners)).T
         good = followed & (np.abs(row_error) < MAX_ROW_ERROR_PX) & (disparity > MIN_DISPARITY_PX)
         return pair.triangulate(own, np.where(good, disparity, np.nan)).astype(np.float32)
