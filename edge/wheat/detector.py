@@ -19,6 +19,7 @@ USUAL_SHORT_SIDE_PX = 512
 BEST_EAR_PX, GOOD_EAR_PX = 38, (25, 56)
 PROBE_PX = 640
 SURE_EARS, SURE_SCORE = 6, 0.62
+OUTSIZED = 2.6
 MAX_ENLARGEMENT = 2.0
 MAX_WORKING_PIXELS = 50_000_000
 
@@ -92,7 +93,13 @@ def detect(
         far = _rows(runner, rescale(image, CLOSE_UP_SCALE), min_score)
         far[:, 1:] /= CLOSE_UP_SCALE
         looks.append(far[(far[:, 3:] - far[:, 1:3]).prod(1) > GOOD_EAR_PX[1] ** 2])
-    return merge_rows(np.concatenate(looks), min_score)
+    ears = merge_rows(np.concatenate(looks), min_score)
+    sure = ears.scores >= MIN_EAR_SCORE
+    if close_up or sure.sum() < SURE_EARS:
+        return ears
+    # Among distant ears, a doubtful box several times their size is a bough or a tuft.
+    outsized = ears.sizes_px > OUTSIZED * np.median(ears.sizes_px[sure])
+    return ears[~outsized | (ears.scores >= SURE_SCORE)]
 
 
 def is_close_up(image: np.ndarray, scale: float) -> bool:

@@ -61,7 +61,9 @@ def _resonances(trajectories: list[Trajectory], times_s: np.ndarray) -> list[Res
     if not trajectories:
         return []
     records = along_main_axis(np.array([t.measured_px for t in trajectories]))[0]
-    followed_s = np.array([t.is_known.mean() for t in trajectories]) * np.ptp(times_s)
+    # Bridging may at most double the record.
+    shares = [min(t.is_known.mean(), 2 * len(t.track.frames) / len(times_s)) for t in trajectories]
+    followed_s = np.array(shares) * np.ptp(times_s)
     least = np.array([_least_sway_px(t.track) for t in trajectories])
     # Bridged gaps can hold motion that was never seen.
     least[[_amplitude_px(t.track) for t in trajectories] <= least] = np.inf
