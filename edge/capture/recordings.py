@@ -43,6 +43,10 @@ def stereo_photos(path: Path) -> dict[Path, Path | None]:
     return {left: right for left, right in pairs.items() if left not in right_eyes}
 
 
+def read_photo(left: Path, right: Path | None) -> Frame:
+    return Frame(str(left), read_picture(left), read_picture(right) if right else None)
+
+
 def _raise(error: Exception) -> None:
     raise error
 
@@ -74,12 +78,7 @@ class Recording:
         if self.holds_photos:
             for index, (left, right) in enumerate(self._photos().items()):
                 try:
-                    yield self._finish(
-                        Frame(
-                            str(left), read_picture(left), read_picture(right) if right else None
-                        ),
-                        index,
-                    )
+                    yield self._finish(read_photo(left, right), index)
                 except EXPECTED_ERRORS as error:
                     on_error(error)
             return

@@ -9,9 +9,8 @@ from calibration import chessboard
 from calibration.errors import CalibrationError
 from calibration.files import Size, check_baseline
 from calibration.opencv_files import as_opencv_yaml
-from edge.capture.frame import Frame
 from edge.capture.pictures import read_picture
-from edge.capture.recordings import stereo_photos
+from edge.capture.recordings import read_photo, stereo_photos
 from edge.cli.job import with_progress
 from edge.errors import UserError
 from edge.files import write_atomically
@@ -47,12 +46,7 @@ def calibrate_rig(folder: Path, out: Path, pattern: Size, square_mm: float) -> N
         raise UserError(f"{out}: give a new file whose name ends in .yml")
     photos, views, size = stereo_photos(folder), [], None
     for left_path, right_path in with_progress(photos.items(), "Finding the board", len(photos)):
-        frame = Frame(
-            str(left_path),
-            read_picture(left_path),
-            read_picture(right_path) if right_path else None,
-        )
-        left, right = frame.eyes()
+        left, right = read_photo(left_path, right_path).eyes()
         if size not in (None, left.shape[1::-1]):
             raise UserError(f"{left_path}: differs in size from the pictures before it")
         size = (left.shape[1], left.shape[0])

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from edge import polylines, traits
 from edge.capture.frame import Frame
 from edge.corn.outline import Outline
+from edge.corn.pairing import cheapest_pairs
 from edge.corn.pipeline import Plant
 from edge.images import rescale
 from edge.traits import Missing, Values
@@ -71,8 +71,7 @@ def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
         for o in (reference, other)
     )
     gaps = np.linalg.norm(own[:, None] - others, axis=-1).mean(-1) / reference.size_px
-    pairs = zip(*linear_sum_assignment(np.minimum(gaps, SAME_LEAF_SHARE)), strict=True)
-    return {int(row): int(column) for row, column in pairs if gaps[row, column] < SAME_LEAF_SHARE}
+    return cheapest_pairs(gaps, SAME_LEAF_SHARE)
 
 
 def _fuse_plant(views: list[Plant]) -> Measurement:

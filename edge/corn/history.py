@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.optimize import linear_sum_assignment
 from scipy.stats import theilslopes
 
 from edge import clock, polylines, traits
 from edge.alerts import Alert, newly_true
 from edge.clock import DAY_S, HOUR_S
+from edge.corn.pairing import cheapest_pairs
 from edge.corn.pipeline import Plant
 from edge.site import plot_fields
 from edge.traits import Missing, Value, Values
@@ -50,12 +50,6 @@ class Identity:
     leaves: list[int | None]
     growth_mm_day: Value
     alerts: list[Alert]
-
-
-def _match(costs: np.ndarray) -> dict[int, int]:
-    """The cheapest pairs of rows and columns that each cost less than 1."""
-    pairs = zip(*linear_sum_assignment(np.minimum(costs, 1)), strict=True)
-    return {int(row): int(column) for row, column in pairs if costs[row, column] < 1}
 
 
 def _median(values: list[float | None]) -> float:
@@ -100,7 +94,7 @@ class KnownPlant(BaseModel):
                 allowed = COLLAR_TOLERANCE_MM + COLLAR_RISE_MM_DAY * days * (rise > 0)
                 turn = (azimuth - known.azimuth_deg + 180) % 360 - 180
                 costs[row, column] = (rise / allowed) ** 2 + (turn / AZIMUTH_TOLERANCE_DEG) ** 2
-        same = _match(costs)
+        same = cheapest_pairs(costs, 1)
         ids: list[int | None] = [None] * len(leaves)
         for row, (rank, height, azimuth) in enumerate(placed):
             leaf = self.leaves[same[row]].leaf if row in same else self.next_leaf
@@ -190,7 +184,7 @@ class PlantHistory(BaseModel):
         }
         roots = np.array([stem[0] for stem in stems.values()]).reshape(-1, 1, 3)
         known_roots = np.array([known.root_mm for known in self.plants]).reshape(-1, 3)
-        same = _match((((roots - known_roots) / ROOT_TOLERANCE_MM) ** 2).sum(-1))
+        same = cheapest_pairs((((roots - known_roots) / ROOT_TOLERANCE_MM) ** 2).sum(-1), 1)
 
         identities = [
             Identity(None, [None] * len(p.leaf_traits), Missing("the plant has no position"), [])

@@ -54,6 +54,6 @@ def for_wheat(frame: Frame, found: Detections) -> list[str]:
     sizes = found.sizes_px[found.scores >= MIN_EAR_SCORE]
     if not len(sizes):
         return ["No ears are found: aim at the canopy from about 1 m.", *_tilt(frame)]
-    return ["Too far: move closer, so that ears look larger."] * bool(
-        np.median(sizes) < MIN_EAR_PX
-    ) + _tilt(frame)
+    if np.median(sizes) < MIN_EAR_PX:
+        return ["Too far: move closer, so that ears look larger.", *_tilt(frame)]
+    return _tilt(frame)

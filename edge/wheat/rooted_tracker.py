@@ -23,7 +23,6 @@ MAX_GAP_S = 3.0
 NEIGHBOURS = 6
 NEIGHBOUR_SHARE = 0.7
 WIND_LEARNING_RATE = 0.12
-SHAKE_SHARE = 0.05
 
 _LOOK_GRID = np.stack(np.meshgrid(*[np.linspace(-0.3, 0.3, 4)] * 2), -1).reshape(-1, 2)
 _EAR = np.dtype(
