@@ -126,7 +126,7 @@ def wheat(
     panoramas: Panoramas = None,
 ) -> None:
     """Train the ear detector on labelled photos, mixed with rendered side views."""
-    task = tasks.wheat_task(read_yolo_folder(data), _textures(None, panoramas))
+    task = tasks.wheat_task(read_yolo_folder(data), tasks.Recipe(_textures(None, panoramas), 0.15))
     _Run("wheat", out, minutes, weights, size, seed, learning_rate, sparsity).train(lambda _: task)
 
 
@@ -144,7 +144,11 @@ def corn(
 ) -> None:
     """Train SlimPose on rendered corn."""
     run = _Run("corn", out, minutes, weights, size, seed, learning_rate, sparsity)
-    run.train(lambda network: tasks.corn_task(network, _textures(photos, panoramas)))
+    run.train(
+        lambda network: tasks.corn_task(
+            network, (), tasks.Recipe(_textures(photos, panoramas), 1, "mpdiou")
+        )
+    )
 
 
 @app.command()
@@ -159,7 +163,7 @@ def stereo(
     panoramas: Panoramas = None,
 ) -> None:
     """Train PSMNet on rendered stereo pairs."""
-    task = tasks.stereo_task(_textures(photos, panoramas))
+    task = tasks.stereo_task(tasks.Recipe(_textures(photos, panoramas)))
     _Run("stereo", out, minutes, weights, size, seed, learning_rate).train(lambda _: task)
 
 

@@ -1,69 +1,31 @@
-"""Rendered corn scenes, and the targets that SlimPose learns from them."""
+"""Pictures of corn to train on: rendered scenes, and crops of labelled photos."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial import KDTree
 
-from edge.corn import keypoints
-from edge.polylines import arc_lengths, points_at, resample
 from models.data.augment import degrade, recolour
+from models.data.corn_targets import targets
+from models.data.organs import CornPicture, Organs, label
+from models.data.pools import pool_seed
 from models.data.textures import Textures, patch
 from models.scenes import props
 from models.scenes.backdrops import Size, weed_layer
-from models.scenes.corn import CornPlant, grow_corn
+from models.scenes.corn import grow_corn
 from models.scenes.mesh import join
 from models.scenes.raster import Camera, draw_tight, light, paste, placement
 
-CROP_SIZE = (256, 320)
-TRAINING_PLANTS = range(12000)
-LINE_POINTS = 45  # every fourth is one of an organ's twelve curve points
+CROP_SIZE = (320, 384)
+PLANT_POOL = 9000
 WALL_ODDS = {
     "curtain": 1.6, "chamber": 0.4, "sky": 0.6, "panorama": 1, "photo": 1.1, "weedy_soil": 3.7,
 }  # fmt: skip
 BACKLIT_SHARE = 0.25
 GROUND_ODDS = {"soil": 1.0, "weedy_soil": 3, "photo": 1}
-# A cell is on an organ within the first distance from it and off it past the second, in cells.
-ON_ORGAN, OFF_ORGAN = 0.4, 0.9
-
-
-@dataclass(frozen=True)
-class Organs:
-    """Labels in pixels, one row per stem or leaf."""
-
-    is_leaf: np.ndarray
-    lines: np.ndarray  # (organs, LINE_POINTS, 2)
-    points: np.ndarray  # (organs, POINT_COUNT, 2); NaN where the organ has no such point
-    ears: np.ndarray  # (ears, 2, 2): joint and tip
-
-    def moved(self, matrix: np.ndarray) -> "Organs":
-        moved = (xy @ matrix[:, :2].T + matrix[:, 2] for xy in (self.lines, self.points, self.ears))
-        return Organs(self.is_leaf, *moved)
-
-
-NO_ORGANS = Organs(
-    np.zeros(0, bool),
-    *(np.zeros((0, count, 2)) for count in (LINE_POINTS, keypoints.POINT_COUNT, 2)),
-)
-
-
-def label(plant: CornPlant, camera: Camera) -> Organs:
-    curves = [plant.stem_mm, *plant.midribs_mm]
-    lines = np.array([resample(camera.project(curve), LINE_POINTS) for curve in curves])
-    points = np.full((len(curves), keypoints.POINT_COUNT, 2), np.nan)
-    points[0, keypoints.STEM_CURVE] = lines[0, ::4]
-    points[1:, keypoints.LEAF_CURVE] = lines[1:, ::4]
-    if plant.ear_mm is not None:
-        points[0, keypoints.EAR] = camera.project(plant.ear_mm)
-    for leaf, midrib in zip(points[1:], plant.midribs_mm, strict=True):
-        rise = arc_lengths(midrib)[midrib[:, 1].argmin()]
-        marks = points_at(midrib, np.array([rise / 4, rise]))
-        leaf[[keypoints.ANGLE_POINT, keypoints.HIGHEST]] = camera.project(marks)
-    ears = camera.project(np.array([axis[[0, -1]] for axis in plant.ear_axes_mm]).reshape(-1, 2, 3))
-    return Organs(np.arange(len(curves)) > 0, lines, points, ears)
 
 
 @cache
@@ -83,21 +45,19 @@ def plant_layer(seed: int) -> tuple[np.ndarray, Organs]:
     if rng.random() < (0.04 if mature else 0.15):
         parts.append(props.stake(rng, extent * rng.uniform(0.2, 0.6)))
     distance, eye_height = extent * rng.uniform(1.15, 3), extent * rng.uniform(0.25, 0.8)
-    size_px = rng.uniform(280, 430) if mature else rng.uniform(170, 340)
+    size_px = rng.uniform(280, 470) if mature else rng.uniform(180, 420)
     position = np.array([distance * rng.normal(0, 0.2), -eye_height, -distance])
     camera = Camera(size_px * distance / extent, (0, 0), position, rng.normal(0.03, 0.08))
     layer, camera = draw_tight(light(join(parts), rng), camera)
     return layer, label(plant, camera)
 
 
-def corn_scene(
-    rng: Generator, textures: Textures, size: Size, plants: range = TRAINING_PLANTS
-) -> tuple[np.ndarray, Organs]:
+def corn_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
     width, height = size
     zoom = rng.uniform(0.85, 1.12) if rng.random() < 0.8 else rng.uniform(0.3, 0.85)
     count = rng.choice(4, p=[0.05, 0.5, 0.33, 0.12]) * (1 if zoom > 0.6 else 2)
-    chosen = [plant_layer(plants[index]) for index in rng.integers(len(plants), size=count)]
-    # The crop is shorter than most plants, so it is aimed at roots and tops in turn.
+    chosen = [plant_layer(pool_seed(rng, PLANT_POOL)) for _ in range(count)]
+    # The crop is shorter than many plants, so it is aimed at roots and tops in turn.
     tall = zoom * (chosen[0][1].lines[0, 0, 1] if chosen else 350)
     ground = (height + tall) / 2 + rng.uniform(-1, 1) * (abs(tall - height) / 2 + 45)
     # Before a glowing wall, plants are little more than silhouettes.
@@ -116,7 +76,7 @@ def corn_scene(
         )
     picture = recolour(picture, rng, 0.2 if backlit else 0.9)
 
-    found = [NO_ORGANS]
+    found = []
     spacing = zoom * rng.uniform(70, 190)
     middle = width * rng.uniform(0.25, 0.75)
     for order, (place, (layer, organs)) in enumerate(
@@ -132,72 +92,45 @@ def corn_scene(
         shade = rng.uniform(-1.4, 0) if backlit else rng.normal(0, 0.2)
         tint = np.diag([*np.exp(shade + rng.normal(0, 0.08, 3)), 1])
         layer = cv2.transform(layer, tint)
+        if backlit and rng.random() < 0.3:  # glare eats whatever is thinner than a pixel
+            cover = cv2.merge([cv2.extractChannel(layer, 3)] * 4)
+            layer = cv2.multiply(layer, cover, scale=1 / 255)
         paste(picture, cv2.blur(layer, (3, 3)) if scale < 0.5 else layer, matrix)
         found.append(organs.moved(matrix))
     for _ in range(rng.integers(0, 4) if rng.random() < 0.4 else 0):
         layer, foot = weed_layer(int(rng.integers(400)))
         spot = np.array([rng.uniform(0, width), ground + rng.uniform(5, 60)])
         paste(picture, layer, placement(foot, spot, zoom * rng.uniform(0.3, 0.8)))
-    columns = zip(*(vars(organs).values() for organs in found), strict=True)
-    return degrade(recolour(picture, rng, 0.5), rng), Organs(*map(np.concatenate, columns))
+    return CornPicture(picture, Organs.concatenate(found))
 
 
-def _ridges(organs: Organs, size: Size) -> np.ndarray:
-    shape = (size[1] // keypoints.RIDGE_STRIDE, size[0] // keypoints.RIDGE_STRIDE)
-    maps = np.zeros((keypoints.MAP_COUNT, *shape), np.uint8)
-    joints = organs.points[:, [keypoints.EAR] * 2]
-    strokes = {
-        keypoints.STEM_MAP: (organs.lines[~organs.is_leaf], 1),
-        keypoints.LEAF_MAP: (organs.lines[organs.is_leaf], 1),
-        keypoints.EAR_MAP: (organs.ears, 2),
-        keypoints.JOINT_MAP: (joints[np.isfinite(joints).all((1, 2))], 4),
-    }
-    for channel, (lines, thickness) in strokes.items():
-        fixed_point = (((lines + 0.5) / keypoints.RIDGE_STRIDE - 0.5) * 16).round().astype(np.int32)
-        cv2.polylines(maps[channel], list(fixed_point), False, (255,), thickness, cv2.LINE_AA, 4)
-    return maps
-
-
-def _assign(organs: Organs, priors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each output row, the nearest organ that suits its anchor, and how near it is."""
-    anchors, anchor_of_row = np.unique(priors[:, 2] + 1j * priors[:, 3], return_inverse=True)
-    sides = np.ptp(organs.lines, axis=1) + 1
-    misfit = np.abs(np.log(sides[:, None] / np.c_[anchors.real, anchors.imag])).sum(-1)
-    owner, score = np.zeros(len(priors), int), np.zeros(len(priors), np.float32)
-    for anchor in np.unique(misfit.argmin(1)):
-        suited, rows = np.flatnonzero(misfit.argmin(1) == anchor), anchor_of_row == anchor
-        lines = organs.lines[suited]
-        dense = np.concatenate([lines, (lines[:, 1:] + lines[:, :-1]) / 2], axis=1)
-        stride = priors[rows, 4].max()
-        tree = KDTree(dense.reshape(-1, 2), balanced_tree=False)
-        gap, index = tree.query(priors[rows, :2], distance_upper_bound=OFF_ORGAN * stride)
-        owner[rows] = suited[np.minimum(index // dense.shape[1], len(suited) - 1)]
-        score[rows] = np.interp(gap / stride, [ON_ORGAN, OFF_ORGAN], [1, 0])
-    return owner, score
+def random_view(picture: CornPicture, rng: Generator) -> CornPicture:
+    """A crop around some organ, at a random scale, tilt and mirroring."""
+    spots = picture.organs.lines.reshape(-1, 2)
+    spot = rng.choice(spots) if len(spots) else rng.uniform(0, picture.image.shape[1::-1])
+    target = rng.uniform(0.2, 0.8, 2) * CROP_SIZE
+    scale = np.exp(rng.uniform(-0.35, 0.3))
+    matrix = placement(spot, target, scale, rng.normal(0, 0.1), rng.random() < 0.5)
+    image = cv2.warpAffine(picture.image, matrix, CROP_SIZE, borderMode=cv2.BORDER_REPLICATE)
+    return CornPicture(recolour(image, rng, 0.5), picture.organs.moved(matrix))
 
 
 @dataclass(frozen=True)
 class CornBatches:
+    pictures: Sequence[CornPicture]
     textures: Textures
     priors: np.ndarray  # of the network's output rows for a picture of CROP_SIZE
-    batch_size: int = 10
+    rendered_share: float
+    batch_size: int
+
+    def _sample(self, rng: Generator) -> dict[str, np.ndarray]:
+        if self.pictures and rng.random() >= self.rendered_share:
+            picture = random_view(self.pictures[int(rng.integers(len(self.pictures)))], rng)
+        else:
+            picture = corn_scene(rng, self.textures, CROP_SIZE)
+        image = degrade(recolour(picture.image, rng, 0.5), rng)
+        return {"images": image, **targets(picture.organs, CROP_SIZE, self.priors)}
 
     def __call__(self, rng: Generator) -> dict[str, np.ndarray]:
-        samples = []
-        for _ in range(self.batch_size):
-            image, organs = corn_scene(rng, self.textures, CROP_SIZE)
-            owner, score = _assign(organs, self.priors)
-            on_organ = owner[score > 0]
-            boxes = np.c_[organs.lines.min(1) - 2, organs.lines.max(1) + 2]
-            samples.append(
-                {
-                    "images": image[None],
-                    "ridges": _ridges(organs, CROP_SIZE)[None],
-                    "objectness": score[None],
-                    # The rest has one entry for each row whose objectness is above zero.
-                    "is_leaf": organs.is_leaf[on_organ],
-                    "boxes": boxes[on_organ].astype(np.float32),
-                    "points": organs.points[on_organ].astype(np.float32),
-                }
-            )
-        return {name: np.concatenate([s[name] for s in samples]) for name in samples[0]}
+        samples = [self._sample(rng) for _ in range(self.batch_size)]
+        return {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.capture.pictures import list_pictures, read_picture
 from edge.errors import UserError
-from models.data.wheat import LabelledPicture
+from models.data.wheat import WheatPicture
 
 
 def _read_boxes(path: Path, size: tuple[int, ...]) -> np.ndarray:
@@ -24,10 +24,10 @@ def _read_boxes(path: Path, size: tuple[int, ...]) -> np.ndarray:
     return np.array(boxes).reshape(-1, 4) * (size * 2)
 
 
-def read_yolo_folder(folder: Path) -> list[LabelledPicture]:
+def read_yolo_folder(folder: Path) -> list[WheatPicture]:
     pictures = []
     for path in list_pictures(folder / "images"):
         image = read_picture(path)
         boxes = _read_boxes(folder / "labels" / f"{path.stem}.txt", image.shape[1::-1])
-        pictures.append(LabelledPicture(image, boxes))
+        pictures.append(WheatPicture(image, boxes))
     return pictures

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from models.data.augment import degrade, recolour
 from models.data.corn import plant_layer
+from models.data.pools import pool_seed
 from models.data.textures import Textures, patch
 from models.scenes.backdrops import Size, weed_layer
 from models.scenes.mesh import wander
@@ -17,7 +18,7 @@ CROP_SIZE = (192, 128)
 SEARCH_PX = 64
 # The last plane of the volume lies four pixels short of the search width.
 MAX_DISPARITY_PX = SEARCH_PX - 4.01
-PLANTS = 600
+PLANT_POOL = 600
 SURFACE_ODDS = {
     "curtain": 1.0, "chamber": 1.5, "sky": 1, "panorama": 3.5, "photo": 2, "soil": 1,
     "weedy_soil": 1,
@@ -112,7 +113,7 @@ def stereo_scene(rng: Generator, textures: Textures) -> StereoScene:
         elif rng.random() < 0.25:
             layer = weed_layer(int(rng.integers(400)))[0]
         else:
-            layer = plant_layer(int(rng.integers(PLANTS)))[0]
+            layer = plant_layer(pool_seed(rng, PLANT_POOL))[0]
             scale, turn = rng.uniform(1, 2.2), rng.normal(0, 0.2)
         anchor = np.array(layer.shape[1::-1]) * rng.uniform(0.3, 0.7, 2)
         _add(scene, layer, placement(anchor, spot, scale, turn), _plane(rng, spot, disparity))
@@ -122,7 +123,7 @@ def stereo_scene(rng: Generator, textures: Textures) -> StereoScene:
 @dataclass(frozen=True)
 class StereoBatches:
     textures: Textures
-    batch_size: int = 6
+    batch_size: int
 
     def __call__(self, rng: Generator) -> dict[str, np.ndarray]:
         lefts, rights, disparities = [], [], []

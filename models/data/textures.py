@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from models.data.pools import pool_seed
 from models.scenes import backdrops
 
 BACKDROP_PX = 512
-# How many different pictures of each kind are rendered and then reused.
-VARIETY = {"soil": 100, "weedy_soil": 500, "curtain": 100, "chamber": 200, "sky": 100}
+POOLS = {"soil": 100, "weedy_soil": 400, "curtain": 100, "chamber": 500, "sky": 100}
 
 
 @cache
@@ -39,13 +39,13 @@ class Textures:
     panoramas: Sequence[np.ndarray] = ()
 
     def pick(self, rng: Generator, odds: dict[str, float]) -> np.ndarray:
-        """A picture of one of these kinds: a key of VARIETY, "photo" or "panorama"."""
+        """A picture of one of these kinds: a key of POOLS, "photo" or "panorama"."""
         weights = np.array(list(odds.values()))
         kind = list(odds)[rng.choice(len(odds), p=weights / weights.sum())]
         if pictures := {"photo": self.photos, "panorama": self.panoramas}.get(kind):
             return pictures[int(rng.integers(len(pictures)))]
-        kind = kind if kind in VARIETY else "weedy_soil"
-        return _backdrop(kind, int(rng.integers(VARIETY[kind])))
+        kind = kind if kind in POOLS else "weedy_soil"
+        return _backdrop(kind, pool_seed(rng, POOLS[kind]))
 
 
 def patch(

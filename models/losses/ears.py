@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from models.losses.boxes import ciou_loss, iou
+from models.losses.boxes import BoxLoss, iou
 from models.networks.yolov3 import EarPredictions
 
 CELLS_PER_EAR = 8
@@ -28,11 +28,13 @@ def _assign(found: EarPredictions, true: Tensor) -> tuple[Tensor, Tensor]:
     return true.gather(1, owner.mT.expand(-1, -1, 4)), score.amax(1)
 
 
-def ear_loss(found: EarPredictions, true_boxes: Tensor) -> Tensor:
-    """`true_boxes` is (batch, ears, 4), padded with boxes of no area."""
+def ear_loss(found: EarPredictions, true: dict[str, Tensor], box_loss: BoxLoss) -> Tensor:
+    """`true` is a batch from WheatBatches, whose boxes are padded with some of no area."""
+    true_boxes = true["boxes"]
+    if not true_boxes.is_cuda:  # only a CUDA graph needs the padding
+        true_boxes = true_boxes[:, : int(true_boxes.any(2).sum(1).max()) + 1]
     boxes, score = _assign(found, true_boxes)
-    on_ear = score > 0
     objectness = binary_cross_entropy_with_logits(found.objectness, score, reduction="sum")
-    per_ear = BOX_WEIGHT * ciou_loss(found.boxes[on_ear], boxes[on_ear])
-    per_ear = per_ear + softplus(-found.ear_class[on_ear])
-    return (objectness + (per_ear * score[on_ear]).sum()) / score.sum().clamp(min=1)
+    per_row = BOX_WEIGHT * box_loss(found.boxes, boxes, true["images"].shape[1:3])
+    per_row = per_row + softplus(-found.ear_class)
+    return (objectness + (per_row * score).sum()) / score.sum().clamp(min=1)

@@ -1,5 +1,6 @@
 """Layers that more than one network uses."""
 
+from functools import cache
 from typing import cast
 
 import torch
@@ -64,6 +65,16 @@ def network_input(images: Tensor) -> Tensor:
     return (images.float().permute(0, 3, 1, 2) - 114.0) * (1 / 64)
 
 
+@cache
+def _on_gpu(values: tuple) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device="cuda")
+
+
+def constant(values: tuple, beside: Tensor) -> Tensor:
+    """FP32 on the device of `beside`. A CUDA graph cannot copy from the host, so that is cached."""
+    return _on_gpu(values) if beside.is_cuda else torch.tensor(values, dtype=torch.float32)
+
+
 def upsample(features: Tensor) -> Tensor:
     return nn.functional.interpolate(features, scale_factor=2.0)
 
@@ -81,5 +92,5 @@ def anchor_priors(prediction: Tensor, stride: int, anchors: Anchors) -> Tensor:
         for side in prediction.shape[2:]
     )
     x_axis, y_axis, rest = torch.eye(5, device=x.device).split([1, 1, 3])
-    shapes = x.new_tensor([(*anchor, stride) for anchor in anchors]) @ rest
+    shapes = (constant(tuple((*anchor, stride) for anchor in anchors), x)[..., None] * rest).sum(1)
     return (y.view(-1, 1, 1, 1) * y_axis + x.view(1, -1, 1, 1) * x_axis + shapes).reshape(-1, 5)

@@ -39,6 +39,7 @@ class SlimPoseSize:
     ridge_width: int
     anchors: tuple[Anchors, ...]  # at the first of STRIDES; coarser scales have no head
     activation: str
+    slim_neck: bool = True  # else YOLOv7-Pose's own: plain convolutions and ELAN-H
 
 
 SIZES = {
@@ -62,12 +63,25 @@ SIZES = {
     ),
     "slim": SlimPoseSize(
         stem_width=16,
-        stage_widths=(32, 64, 96, 128, 128),
-        elan_widths=(16, 32, 48, 64, 0),
+        stage_widths=(32, 64, 128, 160, 160),
+        elan_widths=(16, 32, 64, 80, 0),
+        elan_pairs=2,
+        neck_widths=(96, 160, 160, 96),
+        neck_branches=(48, 64, 64, 0),
+        head_widths=(128,),
+        keypoint_layers=1,
+        ridge_width=24,
+        anchors=(((64, 64),),),
+        activation="relu",
+    ),
+    "tiny": SlimPoseSize(
+        stem_width=16,
+        stage_widths=(16, 32, 64, 96, 96),
+        elan_widths=(0, 16, 32, 48, 0),
         elan_pairs=1,
-        neck_widths=(96, 128, 128, 64),
-        neck_branches=(32, 48, 48, 0),
-        head_widths=(96,),
+        neck_widths=(64, 96, 96, 48),
+        neck_branches=(24, 32, 32, 0),
+        head_widths=(64,),
         keypoint_layers=1,
         ridge_width=16,
         anchors=(((64, 64),),),
@@ -139,6 +153,20 @@ class Gsin(nn.Module):
         return self.fuse(torch.cat([branch(features) for branch in self.branches], 1))
 
 
+class ElanH(nn.Module):
+    """The block that GSIN replaces: a chain of four convolutions, tapped after each."""
+
+    def __init__(self, inputs: int, outputs: int, act: str) -> None:
+        super().__init__()
+        half = outputs // 2
+        self.shortcut = ConvBlock(inputs, outputs, 1, act)
+        self.chain = nn.ModuleList([ConvBlock(inputs, outputs, 1, act)])
+        self.chain.extend(ConvBlock(width, half, 3, act) for width in (outputs, half, half, half))
+        self.fuse = ConvBlock(4 * outputs, outputs, 1, act)
+
+    forward = Elan.forward
+
+
 class PyramidPooling(nn.Module):
     """YOLOv7's SPPCSPC."""
 
@@ -187,18 +215,21 @@ class SlimPose(nn.Module):
             inputs = width
         self.pooling = PyramidPooling(inputs, necks[-1], act)
 
+        conv = GSConv if size.slim_neck else ConvBlock
+
+        def merge(inputs: int, scale: int) -> nn.Module:
+            if size.slim_neck:
+                return Gsin(inputs, necks[scale], branches[scale], act)
+            return ElanH(inputs, necks[scale], act)
+
         finer = range(len(STRIDES) - 1)
-        self.reducers = nn.ModuleList(GSConv(necks[s + 1], necks[s], 1, act) for s in finer)
-        self.top_down = nn.ModuleList(
-            Gsin(necks[s] + size.stage_widths[s + 1], necks[s], branches[s], act) for s in finer
-        )
+        self.reducers = nn.ModuleList(conv(necks[s + 1], necks[s], 1, act) for s in finer)
+        self.top_down = nn.ModuleList(merge(necks[s] + size.stage_widths[s + 1], s) for s in finer)
         coarser = range(1, len(size.anchors))
         self.downsamplers = nn.ModuleList(
-            GSConv(necks[s - 1], necks[s], 3, act, 2) for s in coarser
+            conv(necks[s - 1], necks[s], 3, act, stride=2) for s in coarser
         )
-        self.bottom_up = nn.ModuleList(
-            Gsin(2 * necks[s], necks[s], branches[s], act) for s in coarser
-        )
+        self.bottom_up = nn.ModuleList(merge(2 * necks[s], s) for s in coarser)
         self.heads = nn.ModuleList(
             Head(necks[s], size.head_widths[s], size.keypoint_layers, len(anchors), act)
             for s, anchors in enumerate(size.anchors)

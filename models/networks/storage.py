@@ -1,7 +1,7 @@
 """Weights on disk: safetensors with the network's size in the header. No pickle."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,11 @@ DEFINITIONS: dict[str, tuple[Any, Any]] = {
 }
 
 
-def create(name: str, size: str) -> nn.Module:
+def create(name: str, size: str, **changes: bool) -> nn.Module:
     definition, sizes = DEFINITIONS[name]
     if size not in sizes:
         raise UserError(f"no size named {size!r}; choose from {', '.join(sizes)}")
-    return definition(sizes[size])
+    return definition(replace(sizes[size], **changes))
 
 
 def save(network: Any, name: str, folder: Path) -> None:

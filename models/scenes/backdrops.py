@@ -96,7 +96,7 @@ def chamber(rng: Generator, size: Size) -> np.ndarray:
             ends[:, 0] += rng.uniform(0.003, 0.02)
             start, end = (ends[:, :: 1 if upright else -1] * size).astype(int).tolist()
             tone = (255 * rng.random() ** 1.7 * rng.uniform(0.95, 1.05, 3)).tolist()
-            cv2.line(picture, start, end, tone, int(rng.integers(1, 20)), cv2.LINE_AA)
+            cv2.line(picture, start, end, tone, int(np.exp(rng.uniform(0, 3.7))), cv2.LINE_AA)
     return picture
 
 

@@ -10,7 +10,14 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.polylines import length, points_at
-from models.scenes.corn_leaves import STRAW, Habit, grow_blade, grow_midrib, random_habit
+from models.scenes.corn_leaves import (
+    BLADE_STEPS,
+    STRAW,
+    Habit,
+    grow_blade,
+    grow_midrib,
+    random_habit,
+)
 from models.scenes.mesh import Mesh, join, sweep, tube, wander
 
 
@@ -116,10 +123,14 @@ def _leaves(
         )
         # The collar lies on the sheath, which wraps the stem and flares at its upper end.
         flare = build.radius * (1.1 - 0.5 * level) * rng.uniform(1, 1.9) * opening
+        flare += rng.uniform(2, 11) if build.mature else 0
         collar = build.collar_level(rank) + flare * np.array([np.cos(azimuth), 0, np.sin(azimuth)])
-        midribs.append(grow_midrib(rng, collar, size, azimuth, level, opening, own))
-        parts.append(grow_blade(rng, midribs[-1], azimuth, level, own))
-        sheath = np.linspace(build.collar_level(rank, 4 * flare), collar, 3)
+        midrib = grow_midrib(rng, collar, size, azimuth, level, opening, own)
+        broken = rng.random() < (0.25 if level < 0.25 else 0.05)
+        steps = int(rng.uniform(0.3, 0.9) * BLADE_STEPS) if broken else BLADE_STEPS
+        midribs.append(midrib[: steps + 1])
+        parts.append(grow_blade(rng, midrib, azimuth, level, own, steps))
+        sheath = np.linspace(build.collar_level(rank, rng.uniform(2, 4) * flare), collar, 3)
         parts.append(tube(sheath, np.full(3, build.radius * (0.7 - 0.35 * level)), habit.green, 4))
     return midribs, parts
 

@@ -37,7 +37,7 @@ def random_habit(rng: Generator, mature: bool) -> Habit:
         green=leaf_green(rng) if rng.random() < 0.94 else STRAW * rng.uniform(0.6, 1.1),
         angle_rad=np.radians(rng.uniform(16 if mature else 12, 58)),
         droop_rad=np.radians(rng.uniform(35, 165) if mature else rng.uniform(75, 195)),
-        width_share=rng.uniform(0.05, 0.14),
+        width_share=rng.uniform(0.05, 0.14 if mature else 0.17),
         ripple=rng.uniform(0.05, 0.55 if mature else 0.7),
         twist_rad=rng.uniform(0.15, 0.9) * (1 if mature else rng.uniform(0.3, 1)),
         taper=rng.uniform(0.9, 1.3 if mature else 1.8),
@@ -74,8 +74,9 @@ def grow_midrib(
 
 
 def grow_blade(
-    rng: Generator, midrib: np.ndarray, azimuth: float, level: float, habit: Habit
+    rng: Generator, midrib: np.ndarray, azimuth: float, level: float, habit: Habit, steps: int
 ) -> Mesh:
+    """The blade is broken off after `steps` of the midrib's."""
     count = len(midrib)
     along = np.linspace(0, 1, count)
     outline = (
@@ -100,10 +101,11 @@ def grow_blade(
     side, face = side * cosine + face * sine, face * cosine - side * sine
 
     phases = rng.uniform(0, 7, 2)[(ACROSS_BLADE > 0).astype(int)]
-    waves = np.sin((along * rng.uniform(22, 55) + wander(rng, count))[:, None] + phases)
+    waves = np.sin((along * rng.uniform(14, 55) + wander(rng, count))[:, None] + phases)
     # A blade leaves the sheath as a deep trough, and flattens further out.
     trough = rng.uniform(0.1, 0.7) * (1.2 - along) + rng.uniform(0, 1.3) * np.exp(-5 * along)
-    fold = trough[:, None] * np.abs(ACROSS_BLADE)
+    # Margins that curl back hide the midrib, which then shows in the middle of the outline.
+    fold = trough[:, None] * (np.abs(ACROSS_BLADE) - rng.uniform(0, 0.6))
     lift = fold + habit.ripple * waves * ACROSS_BLADE**2
     ragged = np.exp(0.3 * habit.tatter * np.stack([wander(rng, count, 20) for _ in range(6)], 1))
     offsets = side[:, None] * ACROSS_BLADE[:, None] + face[:, None] * lift[..., None]
@@ -114,4 +116,5 @@ def grow_blade(
     if rng.random() < 0.5 * habit.tatter:  # a stretch turned edge-on, too thin to see
         start = rng.integers(4, count - 8)
         wear[start : start + rng.integers(2, 6)] = np.inf
+    wear[steps:] = np.inf
     return blade.keep(wear.ravel() < 3.5 - 2.7 * habit.tatter**0.5)

@@ -1,17 +1,21 @@
 """The one training loop: seeded, time-boxed and resumable, on a CPU or a GPU."""
 
+import math
 import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from edge.errors import UserError
+from models.training.cuda_graph import Replayed
 from models.training.optimiser import Optimiser
 
 Batches = Callable[[np.random.Generator], dict[str, np.ndarray]]
@@ -30,6 +34,7 @@ class Plan:
     learning_rate: float = 4e-3
     seed: int = 0
     checkpoint_every_s: float = 60.0
+    max_workers: int = 15  # that make batches for a GPU
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,17 @@ class Progress:
 
 @dataclass
 class _BatchOfStep(Dataset):
-    """Each step has its own seed, so neither resuming nor the worker count changes the data."""
+    """Each step has its own seed, so resuming does not change the data."""
 
     batches: Batches
     seed: int
 
     def __getitem__(self, step: int) -> dict[str, np.ndarray]:
         return self.batches(np.random.default_rng([self.seed, step]))
+
+
+def _use_one_thread(_: int) -> None:
+    cv2.setNumThreads(0)
 
 
 def train(
@@ -66,30 +75,44 @@ def train(
     device = "cuda" if on_gpu else "cpu"
     # Without hardware support, bfloat16 is slower than FP32.
     use_bfloat16 = (
-        torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
+        torch.cuda.is_bf16_supported(including_emulation=False)
+        if on_gpu
+        else torch.cpu._is_avx512_bf16_supported()
     )
-    optimiser = Optimiser(network.to(device).train())
+    network.to(device).train()
+    optimiser = Optimiser(network, torch.bfloat16 if use_bfloat16 else torch.float32)
     progress = _restore(checkpoint, network, optimiser) if checkpoint.exists() else Progress()
+
+    def learn(batch: dict[str, Tensor]) -> Tensor:
+        network.zero_grad()
+        with torch.autocast(device, torch.bfloat16, use_bfloat16, cache_enabled=False):
+            loss = objective(network, batch)
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
+        optimiser.step()
+        return loss.detach()
+
+    take_step = Replayed(learn) if on_gpu else learn
     loader = DataLoader(
         _BatchOfStep(batches, plan.seed),
         batch_size=None,
         sampler=range(progress.step, MAX_STEPS),
-        num_workers=len(os.sched_getaffinity(0)) - 1 if on_gpu else 0,
+        num_workers=min(os.cpu_count() or 1, plan.max_workers) if on_gpu else 0,
+        pin_memory=on_gpu,
+        worker_init_fn=_use_one_thread,
     )
     started, saved_at = time.monotonic() - progress.seconds, progress.seconds
     for batch in loader:
         if progress.share_of(plan) >= 1 or progress.seconds >= 60 * plan.minutes:
             break
-        with torch.autocast(device, torch.bfloat16, enabled=use_bfloat16):
-            loss = objective(network, {name: value.to(device) for name, value in batch.items()})
-        network.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, error_if_nonfinite=True)
         step = progress.step + 1
         rate = min(step / WARM_UP_STEPS, 1, (1 - progress.share_of(plan)) / DECAY_SHARE)
-        optimiser.step(plan.learning_rate * rate)
+        optimiser.learning_rate.fill_(plan.learning_rate * rate)
+        loss = take_step(batch).item()
+        if not math.isfinite(loss):
+            raise UserError(f"training diverged at step {step}; lower --learning-rate")
 
-        smoothed = progress.loss + (loss.item() - progress.loss) / min(step, 100)
+        smoothed = progress.loss + (loss - progress.loss) / min(step, 100)
         progress = Progress(step, time.monotonic() - started, smoothed)
         if progress.seconds - saved_at >= plan.checkpoint_every_s:
             _save(checkpoint, network, optimiser, progress)

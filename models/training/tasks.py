@@ -1,15 +1,19 @@
 """What each network trains on, and what it minimises."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
 from edge.inference.networks import PLANE_PX
+from models import pruning
 from models.data.corn import CROP_SIZE, CornBatches
+from models.data.organs import CornPicture
 from models.data.stereo import SEARCH_PX, StereoBatches
 from models.data.textures import Textures
-from models.data.wheat import LabelledPicture, WheatBatches
+from models.data.wheat import WheatBatches, WheatPicture
+from models.losses.boxes import BOX_LOSSES
 from models.losses.disparity import disparity_loss
 from models.losses.ears import ear_loss
 from models.losses.organs import organ_loss
@@ -17,27 +21,60 @@ from models.training.loop import Batches, Objective
 
 Task = tuple[Batches, Objective]
 
+GPU_BATCH_FACTOR = 6
 
-def wheat_task(pictures: Sequence[LabelledPicture], textures: Textures) -> Task:
+
+@dataclass(frozen=True)
+class Recipe:
+    textures: Textures = field(default_factory=Textures)
+    rendered_share: float = 0.0
+    box_loss: str = "ciou"
+    cropping: bool = True
+    augmentation: bool = True
+
+
+def _batch_size(on_cpu: int) -> int:
+    return on_cpu * (GPU_BATCH_FACTOR if torch.cuda.is_available() else 1)
+
+
+def wheat_task(pictures: Sequence[WheatPicture], recipe: Recipe) -> Task:
     def objective(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
-        return ear_loss(network(batch["images"]), batch["boxes"])
+        return ear_loss(network(batch["images"]), batch, BOX_LOSSES[recipe.box_loss])
 
-    return WheatBatches(pictures, textures), objective
+    batches = WheatBatches(
+        pictures,
+        recipe.textures,
+        recipe.rendered_share,
+        _batch_size(16),
+        recipe.cropping,
+        recipe.augmentation,
+    )
+    return batches, objective
 
 
-def corn_task(network: nn.Module, textures: Textures) -> Task:
+def corn_task(network: nn.Module, pictures: Sequence[CornPicture], recipe: Recipe) -> Task:
     def objective(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
-        return organ_loss(network(batch["images"]), batch)
+        return organ_loss(network(batch["images"]), batch, BOX_LOSSES[recipe.box_loss])
 
     with torch.no_grad():
         blank = torch.zeros(1, *CROP_SIZE[::-1], 3, dtype=torch.uint8)
         priors = network.eval()(blank).priors.numpy()
-    return CornBatches(textures, priors), objective
+    batches = CornBatches(pictures, recipe.textures, priors, recipe.rendered_share, _batch_size(6))
+    return batches, objective
 
 
-def stereo_task(textures: Textures) -> Task:
+def stereo_task(recipe: Recipe) -> Task:
     def objective(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
         planes = torch.arange(SEARCH_PX // PLANE_PX, device=batch["left"].device)
         return disparity_loss(network(batch["left"], batch["right"], planes), batch["disparity"])
 
-    return StereoBatches(textures), objective
+    return StereoBatches(recipe.textures, _batch_size(6)), objective
+
+
+def with_sparsity(task: Task, weight: float) -> Task:
+    batches, objective = task
+
+    def penalised(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
+        return objective(network, batch) + weight * pruning.sparsity(network)
+
+    return batches, penalised if weight else objective

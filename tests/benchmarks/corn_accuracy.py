@@ -14,7 +14,7 @@ from edge.corn.measure import LEVEL_CAMERA_UP, leaf_traits
 from edge.corn.pipeline import CornPipeline
 from edge.inference.runner import RunnerSettings
 from edge.traits import Missing
-from models.data.corn import label
+from models.data.organs import label
 from models.scenes import backdrops
 from models.scenes.corn import grow_corn
 from models.scenes.raster import Camera

@@ -9,7 +9,7 @@ from edge.inference.onnx_runner import OnnxRunner
 from edge.inference.verification import disagreement
 from models import pruning
 from models.export import deployed
-from models.losses.boxes import ciou_loss, iou, mpdiou_loss
+from models.losses.boxes import ciou_loss, iou, mpdiou_loss, siou_loss
 from models.networks import storage
 
 
@@ -24,6 +24,12 @@ def parameters(network):
 def test_paper_sizes(name, expected):
     with torch.device("meta"):
         assert parameters(storage.create(name, "paper")) == expected
+
+
+def test_without_the_slim_neck_slimpose_is_as_large_as_yolov7_pose():
+    with torch.device("meta"):
+        network = storage.create("corn", "paper", slim_neck=False)
+    assert parameters(network) == pytest.approx(80e6, rel=0.01)
 
 
 def test_paper_slimpose_predicts_three_anchors_at_four_scales():
@@ -83,4 +89,5 @@ def test_box_losses_by_hand():
     found, true = torch.tensor([0.0, 0, 10, 10]), torch.tensor([5.0, 0, 15, 10])
     assert iou(found, true) == pytest.approx(1 / 3)
     assert mpdiou_loss(found, true, (30, 40)) == pytest.approx(2 / 3 + (25 + 25) / 2500)
-    assert ciou_loss(found, true) == pytest.approx(2 / 3 + 25 / (15**2 + 10**2))
+    assert ciou_loss(found, true, (30, 40)) == pytest.approx(2 / 3 + 25 / (15**2 + 10**2))
+    assert siou_loss(found, true, (30, 40)) == pytest.approx(2 / 3 + (1 - np.exp(-2 / 9)) / 2)

@@ -14,7 +14,7 @@ from edge.errors import UserError
 from models.data import stereo
 from models.data.labels import read_yolo_folder
 from models.data.textures import Textures
-from models.data.wheat import LabelledPicture, random_crop, side_view
+from models.data.wheat import WheatPicture, random_crop, random_linear, side_view
 from models.losses.disparity import disparity_loss
 from models.networks import storage
 from models.training import tasks
@@ -24,9 +24,9 @@ from tests.support import cropstand
 
 def small_task(name, network):
     batches, objective = {
-        "wheat": lambda: tasks.wheat_task([side_view(0, Textures())], Textures()),
-        "corn": lambda: tasks.corn_task(network, Textures()),
-        "stereo": lambda: tasks.stereo_task(Textures()),
+        "wheat": lambda: tasks.wheat_task([side_view(0, Textures())], tasks.Recipe()),
+        "corn": lambda: tasks.corn_task(network, (), tasks.Recipe()),
+        "stereo": lambda: tasks.stereo_task(tasks.Recipe()),
     }[name]()
     return replace(batches, batch_size=2), objective
 
@@ -96,9 +96,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):
 def test_crops_keep_boxes_on_their_objects(seed):
     image = np.zeros((240, 240, 3), np.uint8)
     image[105:125, 90:140] = 255
-    crop = random_crop(
-        LabelledPicture(image, np.array([[90.0, 105, 140, 125]])), np.random.default_rng(seed)
-    )
+    rng = np.random.default_rng(seed)
+    picture = WheatPicture(image, np.array([[90.0, 105, 140, 125]]))
+    crop = random_crop(picture, rng, random_linear(rng))
     left, top, width, height = cv2.boundingRect((crop.image[..., 0] > 127).astype(np.uint8))
     np.testing.assert_allclose(crop.boxes[0], [left, top, left + width, top + height], atol=0.8)
 
