@@ -12,10 +12,11 @@ from edge.config import EYE_SIZES, Config
 from edge.corn.outline import GOOD_PLANT_PX, coarse_scale
 from edge.errors import run_command
 from edge.inference import engines
+from edge.inference.backends import RunnerSettings
 from edge.inference.builder import Profile
 from edge.inference.gpu import the_gpu
 from edge.inference.networks import CORN, STEREO, WHEAT, Network
-from edge.inference.runner import InferenceError, RunnerSettings
+from edge.inference.runner import InferenceError
 from edge.wheat.detector import usual_scale
 from edge.yaml_file import read_yaml
 

@@ -3,63 +3,35 @@
 import cv2
 import numpy as np
 
-from calibration.rig import StereoRig, Window
+from calibration import patches
+from calibration.rig import RectifiedPair
 
 MIN_MATCHES = 25
 MAX_OFFSET_PX = 6.0
-MAX_ROUND_TRIP_PX = 0.3
+SWAPPED_SHARE, SWAPPED_PX = 0.7, -3.0
+SWAP_CHECK_PX = 480  # across
 
 
-def follow_patches(
-    left: np.ndarray,
-    right: np.ndarray,
-    points: np.ndarray,
-    guesses: np.ndarray,
-    levels: int,
-    side_px: int = 13,
+def match(
+    pair: RectifiedPair,
+    eyes: tuple[np.ndarray, np.ndarray],
+    rectified_px: np.ndarray,
+    disparity_px: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where the patches around points lie in the other grey picture, and which lead back."""
-    left = cv2.copyMakeBorder(left, 0, 0, 0, right.shape[1] - left.shape[1], cv2.BORDER_REPLICATE)
-
-    def follow(
-        source: np.ndarray, target: np.ndarray, starts: np.ndarray, near: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        found, status, _ = cv2.calcOpticalFlowPyrLK(
-            source,
-            target,
-            starts.astype(np.float32),
-            near.astype(np.float32),
-            winSize=(side_px, side_px),
-            maxLevel=levels,
-            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        )
-        return found.reshape(-1, 2), status.ravel() > 0
-
-    ends, went = follow(left, right, points, guesses)
-    back, returned = follow(right, left, ends, points)
-    return ends, went & returned & (np.linalg.norm(back - points, axis=1) < MAX_ROUND_TRIP_PX)
+    """The points that the raw pictures both show, and where the right one does once rectified."""
+    guesses = rectified_px - np.outer(0 if disparity_px is None else disparity_px, [1, 0])
+    starts, guesses = pair.left.raw_points(rectified_px), pair.right.raw_points(guesses)
+    ends, good = patches.follow_and_return(*eyes, starts, guesses, 5 if disparity_px is None else 1)
+    partners = pair.right.points(ends)
+    good &= np.abs(partners - rectified_px)[:, 1] < MAX_OFFSET_PX
+    return rectified_px[good], partners[good]
 
 
 def match_corners(
-    left: np.ndarray, right: np.ndarray, shift: np.ndarray | None = None
+    pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray], most: int = 600
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Corners of the left picture and their partners. `shift` maps each pixel's rough x offset."""
-    left, right = (cv2.cvtColor(eye, cv2.COLOR_BGR2GRAY) for eye in (left, right))
-    corners = cv2.goodFeaturesToTrack(
-        cv2.pyrDown(left),
-        150 if shift is not None else 600,
-        0.02,
-        10,
-    )
-    if corners is None:
-        return np.zeros((0, 2)), np.zeros((0, 2))
-    starts = corners.reshape(-1, 2) * 2
-    guesses = starts.copy()
-    if shift is not None:
-        guesses[:, 0] += shift[tuple(starts[:, ::-1].astype(int).T)]
-    ends, good = follow_patches(left, right, starts, guesses, 5 if shift is None else 1)
-    good &= np.abs(ends - starts)[:, 1] < MAX_OFFSET_PX
-    return starts[good], ends[good]
+    corners = 2 * patches.corners(cv2.pyrDown(eyes[0]), most, 10)
+    return match(pair, eyes, pair.left.points(corners))
 
 
 def row_offset(left_px: np.ndarray, right_px: np.ndarray) -> np.ndarray:
@@ -77,18 +49,16 @@ def row_offset(left_px: np.ndarray, right_px: np.ndarray) -> np.ndarray:
     return np.array([*fit[:2], fit[2] - fit[:2] @ middle])
 
 
-def remove_row_offset(right: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    return cv2.warpAffine(
-        right,
-        np.array([[1, 0, 0], np.array([0, 1, 0]) + offset]),
-        right.shape[1::-1],
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-
-
-def typical_row_offset_px(rig: StereoRig, left: np.ndarray, right: np.ndarray) -> float | None:
+def typical_row_offset_px(pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]) -> float | None:
     """How far apart the rows of two raw pictures lie once rectified, if enough of them match."""
-    pair, whole = rig.rectified, Window(0, 0, *rig.size)
-    own, other = match_corners(pair.left.picture(left, whole), pair.right.picture(right, whole))
+    own, other = match_corners(pair, eyes)
     return float(np.median(np.abs(other - own)[:, 1])) if len(own) >= MIN_MATCHES else None
+
+
+def eyes_are_swapped(pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]) -> bool:
+    """Whether most of what matches would lie behind the camera."""
+    scale = SWAP_CHECK_PX / eyes[0].shape[1]
+    left, right = (patches.grey(cv2.resize(eye, None, fx=scale, fy=scale)) for eye in eyes)
+    own, other = match_corners(pair.scaled(scale), (left, right), 100)
+    behind = (own - other)[:, 0] / scale < SWAPPED_PX
+    return len(own) >= MIN_MATCHES / 2 and behind.mean() > SWAPPED_SHARE

@@ -33,12 +33,6 @@ class StereoRig:
     def ideal(size: tuple[int, int], lens: Lens, baseline_mm: float) -> "StereoRig":
         return StereoRig(size, lens, lens, np.eye(3), np.array([-baseline_mm, 0.0, 0.0]))
 
-    def in_right_picture(self, points_mm: np.ndarray) -> np.ndarray:
-        turn = cv2.Rodrigues(self.rotation)[0]
-        return cv2.projectPoints(
-            points_mm, turn, self.translation_mm, self.right.matrix, self.right.distortion
-        )[0][:, 0]
-
     @cached_property
     def rectified(self) -> "RectifiedPair":
         left_turn, right_turn, *_ = cv2.stereoRectify(
@@ -81,11 +75,32 @@ class RectifiedEye:
 
     def points(self, raw_px: np.ndarray) -> np.ndarray:
         """Where (n, 2) pixels of the raw picture lie once rectified."""
+        if not raw_px.size:
+            return raw_px
         flat = raw_px.reshape(-1, 1, 2).astype(float)
         moved = cv2.undistortPoints(
             flat, self.lens.matrix, self.lens.distortion, R=self.turn, P=self._matrix()
         )
         return moved.reshape(raw_px.shape)
+
+    def raw_points(self, rectified_px: np.ndarray) -> np.ndarray:
+        if not rectified_px.size:
+            return rectified_px
+        rays, still = self.rays(rectified_px.reshape(-1, 2)), np.zeros(3)
+        moved = cv2.projectPoints(rays, still, still, self.lens.matrix, self.lens.distortion)[0]
+        return moved.reshape(rectified_px.shape)
+
+    def rays(self, rectified_px: np.ndarray) -> np.ndarray:
+        """In the real camera's frame, each with a rectified depth of 1."""
+        return (rectified_px - self.centre_px) / self.focal_px @ self.turn[:2] + self.turn[2]
+
+    def scaled(self, scale: float) -> "RectifiedEye":
+        """For pictures resized by this factor."""
+        shift = (scale - 1) / 2  # pixels count from their centres
+        resize = Lens.of(scale, scale, shift, shift).matrix
+        cx, cy = np.multiply(self.centre_px, scale) + shift
+        lens = Lens(resize @ self.lens.matrix, self.lens.distortion)
+        return RectifiedEye(lens, self.turn, self.focal_px * scale, (cx, cy))
 
     def picture(self, raw: np.ndarray, window: Window, outside: int = 0) -> np.ndarray:
         """One window of the rectified picture, which costs far less than all of it."""
@@ -111,9 +126,9 @@ class RectifiedPair:
         """Divide by a depth in millimetres for its disparity in pixels, or the other way round."""
         return self.left.focal_px * self.baseline_mm
 
+    def scaled(self, scale: float) -> "RectifiedPair":
+        return RectifiedPair(self.left.scaled(scale), self.right.scaled(scale), self.baseline_mm)
+
     def triangulate(self, rectified_px: np.ndarray, disparity_px: np.ndarray) -> np.ndarray:
         """Millimetres in the real left camera's frame: x right, y down, z forward."""
-        rays = np.c_[
-            (rectified_px - self.left.centre_px) / self.left.focal_px, np.ones(len(rectified_px))
-        ]
-        return (rays * (self.depth_times_disparity / disparity_px)[:, None]) @ self.left.turn
+        return self.left.rays(rectified_px) * (self.depth_times_disparity / disparity_px)[..., None]

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from edge.choices import DEFAULT_ENGINES, Backend, Crop, TrackerName
 from edge.errors import UserError
-from edge.inference.runner import RunnerSettings
+from edge.inference.backends import RunnerSettings
 from edge.site import Settings, Site
 
 EYE_SIZES = {"HD2K": (2208, 1242), "HD1080": (1920, 1080), "HD720": (1280, 720), "VGA": (672, 376)}

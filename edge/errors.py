@@ -15,9 +15,9 @@ EXPECTED_ERRORS = (UserError, CalibrationError, OSError)
 
 
 def describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+    has_file = isinstance(error, OSError) and error.filename
+    text = f"{error.filename}: {error.strerror}" if has_file else str(error)  # type: ignore[attr-defined]
+    return text.encode(errors="backslashreplace").decode()  # a file's name may not be valid text
 
 
 def run_command(command: Callable[[], object]) -> None:

@@ -17,6 +17,5 @@ def rescale(image: np.ndarray, scale: float) -> np.ndarray:
 
 def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Bilinear values at (rows, columns, 2) points given as x, y. Edges repeat."""
-    return cv2.remap(
-        image, points.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    )  # type: ignore[call-overload]
+    spots = np.asarray(points, np.float32)
+    return cv2.remap(image, spots, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

@@ -1,40 +1,52 @@
-"""Polylines: (points, dimensions) arrays, in pixels or millimetres."""
+"""Polylines: (points, dimensions) arrays, in pixels or millimetres.
+
+Where a function says so, it also takes a batch of lines, as (lines, points, dimensions).
+"""
 
 import numpy as np
 
 
+def norms(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
 def arc_lengths(line: np.ndarray) -> np.ndarray:
-    """Distance along the line to each of its points."""
-    return np.concatenate([[0.0], np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()])
+    """Distance along the line to each of its points. Takes a batch."""
+    along = np.zeros(line.shape[:-1])
+    norms(line[..., 1:, :] - line[..., :-1, :]).cumsum(-1, out=along[..., 1:])
+    return along
 
 
 def length(line: np.ndarray) -> float:
-    return float(arc_lengths(line)[-1])
+    return float(norms(line[1:] - line[:-1]).sum())
 
 
 def points_at(line: np.ndarray, distances: np.ndarray | float) -> np.ndarray:
     """The points at these distances along the line, held at its ends."""
     along = arc_lengths(line)
-    return np.stack([np.interp(distances, along, axis) for axis in line.T], axis=-1)
+    return np.array([np.interp(distances, along, axis) for axis in line.T]).T
 
 
 def resample(line: np.ndarray, count: int) -> np.ndarray:
-    return points_at(line, np.linspace(0, length(line), count))
+    return points_at(line, np.arange(count) * (length(line) / (count - 1)))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return vectors / np.maximum(norms(vectors), 1e-9)[..., None]
 
 
 def tangents(line: np.ndarray) -> np.ndarray:
-    return unit(np.gradient(line, axis=-2))
+    """Takes a batch."""
+    held = np.concatenate([line[..., :1, :], line, line[..., -1:, :]], axis=-2)
+    return unit(held[..., 2:, :] - held[..., :-2, :])
 
 
-def nearest(line: np.ndarray, point: np.ndarray) -> tuple[float, float]:
-    """How far along the line the spot nearest to `point` lies, and how far `point` is from it."""
-    steps = np.diff(line, axis=0)
-    squared = np.maximum((steps**2).sum(1), 1e-12)
-    shares = (((point - line[:-1]) * steps).sum(1) / squared).clip(0, 1)
-    gaps = np.linalg.norm(line[:-1] + shares[:, None] * steps - point, axis=1)
-    best = gaps.argmin()
-    return float(arc_lengths(line)[best] + shares[best] * squared[best] ** 0.5), float(gaps[best])
+def nearest(line: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point: how far along the line its nearest spot lies, and how far off it is."""
+    steps, along = line[1:] - line[:-1], arc_lengths(line)
+    sizes, offsets = along[1:] - along[:-1], points[..., None, :] - line[:-1]
+    shares = np.einsum("...ij,ij->...i", offsets, steps) / np.maximum(sizes**2, 1e-12)
+    shares = np.minimum(np.maximum(shares, 0), 1)
+    gaps = norms(offsets - shares[..., None] * steps)
+    best = gaps.argmin(-1)[..., None]
+    return np.take_along_axis(along[:-1] + shares * sizes, best, -1)[..., 0][()], gaps.min(-1)

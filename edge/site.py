@@ -62,6 +62,9 @@ class Plot(Settings):
         return self.shows(px)
 
 
+PLOT_FIELDS = ("plot", "genotype")
+
+
 def plot_fields(plot: Plot | None) -> dict[str, str | None]:
     return {"plot": plot.name if plot else None, "genotype": plot.genotype if plot else None}
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Span:
@@ -13,6 +15,9 @@ class Span:
     stop: int
     owned_from: int
     owned_to: int
+
+    def holds(self, positions: np.ndarray, slack: float) -> np.ndarray:
+        return (positions > self.owned_from - slack) & (positions < self.owned_to + slack)
 
 
 def spans(size: int, longest: int, overlap: int) -> list[Span]:

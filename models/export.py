@@ -4,15 +4,18 @@ import copy
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import pad, relu
 from torch.nn.utils import fuse_conv_bn_eval
 
 from edge.inference.networks import NETWORKS, Shapes
+from edge.wheat.detections import SAME_EAR_IOU
 from models.networks.blocks import ConvBlock
+from models.networks.yolov3 import STRIDES
 
 OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.6 parses
 TOP_ROWS = 3072  # TensorRT's TopK stops at 3840
@@ -31,7 +34,28 @@ class _Deployed(nn.Module):
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network = network
+        self.network: Any = network
+
+
+def _areas(sides: Tensor) -> Tensor:
+    return sides[:, :1] * sides[:, 1:]
+
+
+def _voted_peaks(scores: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """Cells that give the same box as a neighbour share their votes, and only the best stays.
+
+    The maps are (1, 1 or 4, height, width). This leaves the host about one row an ear.
+    """
+    maps = torch.cat([scores, boxes, _areas(boxes[:, 2:] - boxes[:, :2])], 1)
+    padded, shifts = pad(maps, (1, 1, 1, 1)), (slice(0, -2), slice(1, -1), slice(2, None))
+    around = torch.cat([padded[..., y, x] for y in shifts for x in shifts])
+    their_scores, their_low, their_high, their_areas = around.split([1, 2, 2, 1], 1)
+    _, low, high, areas = maps.split([1, 2, 2, 1], 1)
+    shared = _areas(relu(torch.minimum(high, their_high) - torch.maximum(low, their_low)))
+    votes = (shared > SAME_EAR_IOU * (areas + their_areas - shared)).float() * their_scores
+    weights = votes * votes
+    voted = (weights * around[:, 1:5]).sum(0, keepdim=True) / (weights.sum(0, keepdim=True) + 1e-20)
+    return scores * (scores >= votes.amax(0, keepdim=True)).float(), voted
 
 
 class _Wheat(_Deployed):
@@ -40,7 +64,12 @@ class _Wheat(_Deployed):
     def forward(self, image: Tensor) -> Tensor:
         """Rows of score, left, top, right, bottom."""
         found = self.network(image)
-        return _best_rows(found.objectness.sigmoid() * found.ear_class.sigmoid(), found.boxes)
+        scores, boxes = found.objectness.sigmoid() * found.ear_class.sigmoid(), found.boxes
+        if sum(map(len, self.network.size.anchors)) == 1:  # the rows are the cells of one grid
+            grid = (1, -1, image.shape[1] // STRIDES[-1], image.shape[2] // STRIDES[-1])
+            scores, boxes = _voted_peaks(scores.reshape(grid), boxes.transpose(1, 2).reshape(grid))
+            scores, boxes = scores.flatten(1), boxes.flatten(2).transpose(1, 2)
+        return _best_rows(scores, boxes)
 
 
 class _Corn(_Deployed):

@@ -3,9 +3,10 @@
 import torch
 from torch2trt import torch2trt
 
+from edge.inference.backends import RunnerSettings
 from edge.inference.builder import WORKSPACE_BYTES, Profile
 from edge.inference.networks import Network
-from edge.inference.runner import InferenceError, RunnerSettings
+from edge.inference.runner import InferenceError
 from models.export import OPSET, blank_inputs, deployed
 from models.networks import storage
 

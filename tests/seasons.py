@@ -13,7 +13,7 @@ from edge.capture.recordings import Recording
 from edge.corn.burst import fuse
 from edge.corn.history import PlantHistory
 from edge.corn.pipeline import CornPipeline
-from edge.inference.runner import RunnerSettings
+from edge.inference.backends import RunnerSettings
 from edge.publish.messages import corn_messages
 from edge.publish.store import Entry, Store
 

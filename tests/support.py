@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import cv2
 import jsonschema
 import pytest
 import yaml
@@ -47,6 +48,13 @@ def cropstand(*arguments):
     return subprocess.run(
         [CROPSTAND, *map(str, arguments)], capture_output=True, text=True, timeout=300
     )
+
+
+def in_right_picture(rig, points_mm):
+    turn, lens = cv2.Rodrigues(rig.rotation)[0], rig.right
+    return cv2.projectPoints(points_mm, turn, rig.translation_mm, lens.matrix, lens.distortion)[0][
+        :, 0
+    ]
 
 
 def rows(path):

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from edge import timing
 from edge.capture.frame import Frame
 
 THUMBNAIL_ROWS = 90
@@ -20,12 +21,18 @@ DARK, FOGGED, FROZEN, MAGENTA, TORN = "dark", "fogged", "frozen", "magenta", "to
 def _thumbnail(image: np.ndarray) -> np.ndarray:
     # Single pixels and not means, so that a live sensor's noise still shows.
     step = max(len(image) // THUMBNAIL_ROWS, 1)
-    return np.ascontiguousarray(image[::step, ::step])
+    size = max(image.shape[1] // step, 1), len(image) // step
+    return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)
+
+
+def _share(mask: np.ndarray) -> float:
+    return np.count_nonzero(mask) / max(mask.size, 1)
 
 
 def _row_changes(before: list[np.ndarray], after: list[np.ndarray]) -> np.ndarray:
     """(eyes, rows) of mean differences."""
-    return np.array([cv2.absdiff(*pair).mean((1, 2)) for pair in zip(before, after, strict=True)])
+    changes = [own.reshape(len(own), -1) for own in map(cv2.absdiff, before, after)]
+    return np.array([cv2.reduce(own, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0] for own in changes])
 
 
 def _is_torn(changes: np.ndarray, usual: np.ndarray) -> bool:
@@ -34,9 +41,10 @@ def _is_torn(changes: np.ndarray, usual: np.ndarray) -> bool:
         return False
     excess = changes - TORN_RATIO * usual
     line = 3 + int(np.abs(np.diff(changes))[2:-2].argmax())
+    if abs(changes[line] - changes[line - 1]) <= TORN_LEVELS / 2:
+        return False
     low, high = sorted((np.median(excess[:line]), np.median(excess[line:])))
-    step = abs(changes[line] - changes[line - 1])
-    return bool(low < TORN_LEVELS / 4 and high > TORN_LEVELS and step > TORN_LEVELS / 2)
+    return bool(low < TORN_LEVELS / 4 and high > TORN_LEVELS)
 
 
 class FrameInspector:
@@ -48,17 +56,19 @@ class FrameInspector:
         self._usual: np.ndarray | None = None  # each row's recent largest change between frames
         self._suspects = 0
 
+    @timing.stage("frame checks")
     def fault(self, frame: Frame) -> str | None:
         left = _thumbnail(frame.left)
         last, self._last = self._last, left
         grey = cv2.cvtColor(left, cv2.COLOR_BGR2GRAY)
-        blue, green, red = np.moveaxis(left.astype(np.float32), 2, 0)
-        if (grey > DARK_LEVEL).mean() < 0.01:
+        blue, green, red = cv2.split(left)
+        if _share(grey > DARK_LEVEL) < 0.01:
             return DARK
-        if (np.minimum(blue, red) > MAGENTA_RATIO * green + 10).mean() > MAGENTA_SHARE:
+        magenta = np.minimum(blue, red) > cv2.convertScaleAbs(green, None, MAGENTA_RATIO, 10)
+        if _share(magenta) > MAGENTA_SHARE:
             return MAGENTA
         soft = cv2.blur(grey, (2, 2)).astype(np.int16)
-        if (np.abs(np.diff(soft, 2, axis=1)) >= MIN_DETAIL).mean() < 0.005:
+        if _share(np.abs(np.diff(soft, 2, axis=1)) >= MIN_DETAIL) < 0.005:
             return FOGGED
         # A video codec may repeat a frame exactly; a sensor never does.
         if self._live and last is not None and np.array_equal(last, left):
@@ -75,7 +85,8 @@ class FrameInspector:
             e.shape for e in eyes
         ]:
             changes = _row_changes(old, eyes)
-            swapped = _row_changes(old[::-1], eyes).mean() < SWAPPED_RATIO * changes.mean()
+            crossed = changes if len(eyes) == 1 else _row_changes(old[::-1], eyes)
+            swapped = crossed.sum() < SWAPPED_RATIO * changes.sum()
             torn = self._usual is not None and any(map(_is_torn, changes, self._usual))
             if (swapped or torn) and self._suspects < MAX_SUSPECTS:
                 self._suspects += 1

@@ -10,7 +10,7 @@ from edge.cli.job import frames_of, results_in
 from edge.corn.burst import fuse
 from edge.corn.pipeline import CornPipeline
 from edge.corn.records import plant_record
-from edge.inference.runner import RunnerSettings
+from edge.inference.backends import RunnerSettings
 from edge.report.overlays import draw_plants
 from edge.site import Site
 
@@ -24,8 +24,8 @@ def measure_corn(
         plants = results.table("plants", LABELS, traits.PLANT, uncertain=True)
         leaves = results.table("leaves", (*LABELS, "rank"), traits.LEAF, uncertain=True)
         lines, count = results.open("plants.jsonl"), 0
-        for index, frame in enumerate(frames_of(recording, results), 1):
-            found = pipeline.measure(frame)
+        measured = pipeline.measure_each(frames_of(recording, results))
+        for index, (frame, found) in enumerate(measured, 1):
             frame_number = None if recording.holds_photos else index
             for number, measurement in enumerate(fuse([found]), 1):
                 record = {

@@ -15,8 +15,8 @@ from edge.capture.sources import open_source
 from edge.choices import Crop
 from edge.config import Config
 from edge.errors import EXPECTED_ERRORS, UserError, describe
+from edge.inference.backends import open_runner
 from edge.inference.networks import CORN, STEREO, WHEAT
-from edge.inference.runner import open_runner
 from edge.inference.verification import sample_inputs
 from edge.page.aiming import FOR_FAULT
 from edge.publish.mqtt import make_client
@@ -61,7 +61,7 @@ class Doctor:
             raise UserError(f"cannot be checked without a picture{hint}")
         if frame.rig is None or frame.right is None:
             return "none, so there will be no millimetres"
-        offset = drift.typical_row_offset_px(frame.rig, frame.left, frame.right)
+        offset = drift.typical_row_offset_px(frame.rig.rectified, frame.eyes())
         if offset is None or offset > DRIFTED_PX:
             cause = "do not match" if offset is None else f"are {offset:.1f} px out of line"
             raise UserError(

@@ -1,7 +1,5 @@
 """What the file commands share: their input, progress bar, output folder and exit status."""
 
-import queue
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,13 +13,13 @@ from calibration.formats import load_calibration
 from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
 from edge.errors import UserError
+from edge.overlap import read_ahead
 from edge.report.folder import results_folder
 from edge.report.results import Results
 from edge.site import Site
 from edge.yaml_file import read_yaml
 
 Item = TypeVar("Item")
-READ_AHEAD = 3
 
 
 class _SiteOfStand(Site):
@@ -53,30 +51,12 @@ def with_progress(items: Iterable[Item], label: str, total: int | None) -> Itera
     )
 
 
-def _read_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Decodes the next frames while this one is measured."""
-    ready: queue.Queue[Item | BaseException] = queue.Queue(READ_AHEAD)
-
-    def read() -> None:
-        try:
-            while True:
-                ready.put(next(items))
-        except BaseException as ending:
-            ready.put(ending)
-
-    threading.Thread(target=read, name="decoder", daemon=True).start()
-    while not isinstance(item := ready.get(), BaseException):
-        yield item
-    if not isinstance(item, StopIteration):
-        raise item
-
-
 def frames_of(recording: Recording, results: Results) -> Iterator[Frame]:
     """Unreadable parts become the results' faults. If nothing is readable, that is an error."""
     frame = None
     total = recording.frame_count()
     for frame in with_progress(
-        _read_ahead(recording.frames(results.note_fault)), "Measuring", total
+        read_ahead(recording.frames(results.note_fault)), "Measuring", total
     ):
         yield frame
     if frame is None:

@@ -49,6 +49,7 @@ Weights = Annotated[
 ]
 BackendName = Annotated[Backend, typer.Option(help="auto takes TensorRT wherever it is installed.")]
 Engines = Annotated[Path, typer.Option(help="Folder of TensorRT engines.")]
+OneCrop = Annotated[Crop | None, typer.Argument(show_default="both")]
 Tracker = Annotated[TrackerName, typer.Option()]
 WindFile = Annotated[Path | None, typer.Option(help="CSV with speed_m_s, and time_s or time.")]
 Start = Annotated[
@@ -58,7 +59,7 @@ Start = Annotated[
 
 @app.command()
 def demo(
-    crop: Annotated[Crop | None, typer.Argument(show_default="both")] = None,
+    crop: OneCrop = None,
     keep_running: Annotated[
         bool | None,
         typer.Option(
@@ -98,7 +99,7 @@ def corn(
     """Measure corn plants: skeletons and traits."""
     from edge.cli.corn import measure_corn
     from edge.cli.job import open_recording, read_site
-    from edge.inference.runner import RunnerSettings
+    from edge.inference.backends import RunnerSettings
 
     place = read_site(site)
     measure_corn(
@@ -156,7 +157,7 @@ def wheat(
 ) -> None:
     """Count wheat ears in photos, or follow them through a video."""
     from edge.cli.job import open_recording
-    from edge.inference.runner import RunnerSettings
+    from edge.inference.backends import RunnerSettings
 
     job = _wheat_job(out, site, tracker, wind, start, overlay)
     recording = open_recording(source, calibration, job.site, fps)
@@ -196,7 +197,7 @@ def depth(
 ) -> None:
     """Compute the disparity in pixels of a rectified pair."""
     from edge.cli.stereo import write_depth
-    from edge.inference.runner import RunnerSettings
+    from edge.inference.backends import RunnerSettings
 
     write_depth(left, right, out, RunnerSettings(backend, weights, engines), max_disparity)
 
@@ -235,6 +236,30 @@ def export(
     from edge.cli.export import export_store
 
     export_store(config, out, formats or [ExportFormat.csv], first, last, ears)
+
+
+@app.command()
+def bench(
+    crop: OneCrop = None,
+    source: Annotated[
+        Path | None, typer.Argument(metavar="[INPUT]", show_default="bundled rendered scenes")
+    ] = None,
+    calibration: CalibrationFile = None,
+    weights: Weights = None,
+    backend: BackendName = Backend.auto,
+    engines: Engines = DEFAULT_ENGINES,
+) -> None:
+    """Time each stage of a job on this device."""
+    from edge.bench import bundled_scenes
+    from edge.cli.bench import print_timings
+    from edge.cli.job import open_recording, read_site
+    from edge.inference.backends import RunnerSettings
+
+    for own in [crop] if crop else list(Crop):
+        scenes = bundled_scenes(own)
+        if source:
+            scenes = {source.name: open_recording(source, calibration, read_site(None)).frames}
+        print_timings(own, scenes, RunnerSettings(backend, weights, engines))
 
 
 @app.command()

@@ -14,8 +14,8 @@ from edge.capture.recordings import read_photo, stereo_photos
 from edge.cli.job import with_progress
 from edge.errors import UserError
 from edge.files import write_atomically
+from edge.inference.backends import RunnerSettings, open_runner
 from edge.inference.networks import STEREO
-from edge.inference.runner import RunnerSettings, open_runner
 from edge.inference.stereo import disparity_map
 
 USUAL_SEARCH_SHARE = 0.25  # of the picture's width

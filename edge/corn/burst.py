@@ -1,5 +1,7 @@
 """Several frames of one moment, fused into one measurement with uncertainties."""
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -7,8 +9,9 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from edge import polylines, traits
+from edge import timing, traits
 from edge.capture.frame import Frame
+from edge.corn.organs import LINE_POINTS
 from edge.corn.outline import Outline
 from edge.corn.pairing import cheapest_pairs
 from edge.corn.pipeline import Plant
@@ -51,25 +54,23 @@ def _combine(samples: list[Values]) -> tuple[Values, dict[str, float]]:
     for name in samples[0]:
         own = [sample[name] for sample in samples]
         reasons = [value for value in own if isinstance(value, Missing)]
-        numbers = np.array([value for value in own if not isinstance(value, Missing)])
+        numbers = [float(value) for value in own if not isinstance(value, Missing)]
         if len(reasons) > len(numbers):
             values[name] = traits.quantile(reasons, 0.5, reasons[0])
             continue
         if name == "azimuth_deg":
-            values[name] = float(np.median(numbers := np.unwrap(numbers, period=360)) % 360)
-        else:
-            values[name] = float(np.median(numbers))
-        fixed, share = BASE_UNCERTAINTY[name]
-        scatter = NINETY_PERCENT * numbers.std() / np.sqrt(max(len(numbers) - 1, 1))
-        uncertainty[name] = float(np.hypot(fixed + share * abs(np.median(numbers)), scatter))
+            numbers = [numbers[0] + math.remainder(own - numbers[0], 360) for own in numbers]
+        median, mean = statistics.median(numbers), statistics.fmean(numbers)
+        values[name] = median % 360 if name == "azimuth_deg" else median
+        count, (fixed, share) = len(numbers), BASE_UNCERTAINTY[name]
+        scatter = math.dist(numbers, [mean] * count) / math.sqrt(count * max(count - 1, 1))
+        uncertainty[name] = math.hypot(fixed + share * abs(median), NINETY_PERCENT * scatter)
     return values, uncertainty
 
 
 def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
-    own, others = (
-        np.array([polylines.resample(leaf.px, 6)[:4] for leaf in o.leaves])
-        for o in (reference, other)
-    )
+    # The nearer two thirds, since tips move most.
+    own, others = (o.lines_px[1:, : 2 * LINE_POINTS // 3 : 9] for o in (reference, other))
     gaps = np.linalg.norm(own[:, None] - others, axis=-1).mean(-1) / reference.size_px
     return cheapest_pairs(gaps, SAME_LEAF_SHARE)
 
@@ -102,6 +103,7 @@ def _fuse_plant(views: list[Plant]) -> Measurement:
     )
 
 
+@timing.stage("traits")
 def fuse(frames: list[list[Plant]]) -> list[Measurement]:
     """The plants that at least half of the frames show, from left to right."""
     groups: list[list[Plant]] = []

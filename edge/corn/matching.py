@@ -8,29 +8,21 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from edge.images import sample
+from edge import timing
+from edge.corn.view import StereoView
 
-_PATCH = np.stack(np.meshgrid(np.arange(-6.0, 7), np.arange(-3.0, 4, 2)), -1)  # (rows, columns, xy)
-PATCH_COLOUR_SPREAD = 22.0
-MAX_COLOUR_COST = 90.0  # summed over channels; beyond it a pixel shows something else
-GUIDE_COST, GUIDE_REACH_PX = 6.0, 4.0
+HALF_PATCH_PX, PATCH_ROWS = 6, np.array([-3.0, -1, 1, 3])
+PATCH_WIDTH = 2 * HALF_PATCH_PX + 1
+_NEARNESS = np.exp(-((np.arange(PATCH_WIDTH)[:, None] - HALF_PATCH_PX) ** 2 + PATCH_ROWS**2) / 50)
+PATCH_COLOUR_SPREAD = 16.0
+MAX_COLOUR_COST = 90  # summed over channels; beyond it a pixel shows something else
+WEIGHT_TOTAL = 700  # times the largest cost, it fits 16 bits
 STEP_COST = 3.0
 MAX_STEP_PX = 2
 OUTLIER_PX = 0.6
-
-
-@dataclass(frozen=True)
-class StereoView:
-    """Rectified pictures around the plants. `right` starts `search_px` further left."""
-
-    left: np.ndarray
-    right: np.ndarray
-    guide: np.ndarray  # PSMNet's disparity for `left`
-
-    @property
-    def search_px(self) -> int:
-        return self.right.shape[1] - self.left.shape[1]
+BASIS_CURVES = 12
 
 
 @dataclass(frozen=True)
@@ -41,55 +33,57 @@ class Matches:
     error_px: np.ndarray  # large where the organ runs along the rows, or shows in one eye only
 
 
+def _planes(strips: np.ndarray) -> list[np.ndarray]:
+    """Each colour as (columns, rows * points), so that a shift along the rows is a slice."""
+    return list(cv2.split(strips.reshape(len(strips), -1, 3)))
+
+
+def _colour_gap(own: list[np.ndarray], other: list[np.ndarray]) -> np.ndarray:
+    blue, green, red = map(cv2.absdiff, own, other)
+    return cv2.add(cv2.add(blue, green), red)
+
+
 def _costs(view: StereoView, points: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """(points, candidates): how unlike the two eyes look, counting pixels of the organ's colour."""
-    count, (rows, columns) = len(points), _PATCH.shape[:2]
-    own = sample(view.left, (points[:, None, None] + _PATCH).reshape(count, -1, 2))
-    own = own.reshape(count, rows, columns, 3)
-    middle = np.median(
-        own[:, 1:3, columns // 2 - 1 : columns // 2 + 2].reshape(count, -1, 3), axis=1
-    )
-    unlike = np.abs(own - middle[:, None, None].astype(np.float32)).mean(-1)
-    nearness = np.exp(-(_PATCH**2).sum(-1) / 50).astype(np.float32)
-    weights = (np.exp(-unlike / PATCH_COLOUR_SPREAD) * nearness).reshape(count, -1)
-    weights /= weights.sum(1, keepdims=True)
+    starts, width = points - [HALF_PATCH_PX, 0], PATCH_WIDTH
+    patches = view.left_strips(starts, width, PATCH_ROWS)
+    core = np.sort(patches[HALF_PATCH_PX - 1 : HALF_PATCH_PX + 2, 1:3].reshape(6, -1, 3), axis=0)
+    middle = np.tile(core[2] // 2 + core[3] // 2, (width, len(PATCH_ROWS), 1, 1))
+    own = _planes(patches)
+    unlike = _colour_gap(own, _planes(middle)).reshape(-1, len(points))
+    weights = np.exp(unlike * np.float32(-1 / 3 / PATCH_COLOUR_SPREAD))
+    weights *= _NEARNESS.reshape(-1, 1).astype(np.float32)
+    weights = (weights * (WEIGHT_TOTAL / weights.sum(0)) + 0.5).astype(np.uint16)
 
     # One strip per point holds the patch at every candidate, from the largest disparity down.
-    xs = (
-        np.arange(columns + len(candidates) - 1) + _PATCH[0, 0, 0] + view.search_px - candidates[-1]
-    )
-    strip = np.stack(np.meshgrid(xs, _PATCH[:, 0, 1]), -1).astype(np.float32)
-    other = sample(
-        view.right, (points[:, None, None].astype(np.float32) + strip).reshape(count, -1, 2)
-    )
-    other, own = other.reshape(count * rows, -1, 3), own.reshape(count * rows, columns, 3)
-    costs = np.empty((count, len(candidates)), np.float32)
-    for shift in range(len(candidates)):
-        difference = cv2.transform(
-            cv2.absdiff(own, other[:, shift : shift + columns]), np.ones((1, 3))
-        )
-        costs[:, -1 - shift] = np.einsum(
-            "pk,pk->p", np.minimum(difference, int(MAX_COLOUR_COST)).reshape(count, -1), weights
-        )
-    return costs
+    reach = width + len(candidates) - 1
+    other = _planes(view.right_strips(starts - [candidates[-1], 0], reach, PATCH_ROWS))
+    costs = np.empty((len(candidates), len(points)), np.uint16)
+    for shift, cost in enumerate(costs[::-1]):
+        gap = _colour_gap(own, [plane[shift : shift + width] for plane in other])
+        gap = cv2.threshold(gap, MAX_COLOUR_COST, 0, cv2.THRESH_TRUNC)[1]
+        np.einsum("kp,kp->p", gap.reshape(weights.shape).astype(np.uint16), weights, out=cost)
+    return costs.T / np.float32(WEIGHT_TOTAL)
 
 
 def _cheapest_paths(costs: np.ndarray) -> np.ndarray:
     """Viterbi over (organs, points, candidates), with a price on each change of disparity."""
     organs, points, candidates = costs.shape
     steps = np.arange(-MAX_STEP_PX, MAX_STEP_PX + 1)
-    sources = (np.arange(candidates)[:, None] + steps).clip(0, candidates - 1)
-    totals, choices = costs[:, 0], []
+    prices = np.float32(STEP_COST) * steps.astype(np.float32) ** 2
+    totals = np.full((points, organs, candidates + 2 * MAX_STEP_PX), np.inf, np.float32)
+    inner = totals[..., MAX_STEP_PX:-MAX_STEP_PX]
+    inner[:] = costs.transpose(1, 0, 2)
+    sources = np.moveaxis(sliding_window_view(totals, candidates, axis=2), 2, 1)
     for point in range(1, points):
-        options = totals[:, sources] + STEP_COST * steps**2
-        choices.append(options.argmin(2))
-        totals = options.min(2) + costs[:, point]
-    path = [totals.argmin(1)]
-    for choice in reversed(choices):
-        path.append(sources[path[-1], choice[np.arange(organs), path[-1]]])
-    return np.stack(path[::-1], 1)
+        inner[point] += (sources[point - 1] + prices[:, None, None]).min(0)
+    path, everyone = [inner[-1].argmin(1)], np.arange(organs)
+    for options in sources[-2::-1]:
+        path.append(path[-1] + steps[(options[:, everyone, path[-1]] + prices[:, None]).argmin(0)])
+    return np.array(path[::-1]).T
 
 
+@timing.stage("matching")
 def match_along(
     view: StereoView,
     lines: np.ndarray,
@@ -100,8 +94,7 @@ def match_along(
     """Match (organs, points, 2) lines. `starts` is the disparity at each one's first point."""
     candidates = np.arange(int(lowest) - 1, int(highest) + 3)
     raw = _costs(view, lines.reshape(-1, 2), candidates).reshape(*lines.shape[:2], -1)
-    guide = sample(view.guide, lines)[..., None]
-    costs = raw + GUIDE_COST * np.minimum(np.abs(candidates - guide) / GUIDE_REACH_PX, 1)
+    costs = raw.copy()
     if starts is not None:
         costs[:, 0] = 50 * np.abs(candidates - starts[:, None])
     best = _cheapest_paths(costs).clip(1, len(candidates) - 2)[..., None]
@@ -116,13 +109,21 @@ def match_along(
     return Matches(disparity, error)
 
 
-def fit_curve(
-    values: np.ndarray, errors: np.ndarray, prior: np.ndarray
+def fit_curves(
+    values: np.ndarray, errors: np.ndarray, priors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A robust Gaussian-process fit around zero with covariance `prior`, and its standard error."""
-    variances = errors**2 + 1
+    """Robust Gaussian-process fits around zero, and their standard errors.
+
+    `values` and `errors` are (curves, points), and `priors` their covariances.
+    """
+    # The priors are smooth, so a few basis curves describe each.
+    basis = priors[..., :: priors.shape[-1] // BASIS_CURVES]
+    coupling = basis[:, :: priors.shape[-1] // BASIS_CURVES]
+    coupling = coupling + 1e-6 * np.eye(coupling.shape[-1]) * coupling.max((1, 2), keepdims=True)
+    across, variances = basis.transpose(0, 2, 1), errors**2 + 1
     for _ in range(5):
-        gain = np.linalg.solve(prior + np.diag(variances), prior).T
-        fitted = gain @ values
+        weighted = across / variances[:, None]
+        precision = coupling + weighted @ basis
+        fitted = (basis @ np.linalg.solve(precision, weighted @ values[..., None]))[..., 0]
         variances = errors**2 * (1 + ((values - fitted) / OUTLIER_PX) ** 2) ** 2
-    return fitted, np.sqrt(np.maximum(np.diag(prior - gain @ prior), 0))
+    return fitted, np.sqrt(np.abs(((basis @ np.linalg.inv(precision)) * basis).sum(2)))

@@ -1,5 +1,7 @@
 """Traits of a skeleton. edge/traits.py defines each of them."""
 
+import math
+
 import numpy as np
 
 from edge import polylines, traits
@@ -19,9 +21,8 @@ ROOT_CUT = Missing("the root is outside the picture")
 
 
 def _angle_deg(first: np.ndarray, second: np.ndarray) -> float:
-    return float(
-        np.degrees(np.arccos(np.clip(polylines.unit(first) @ polylines.unit(second), -1, 1)))
-    )
+    cosine = first @ second / max(math.hypot(*first) * math.hypot(*second), 1e-9)
+    return math.degrees(math.acos(min(max(cosine, -1), 1)))
 
 
 def _is_cut(px: np.ndarray, size: tuple[int, ...]) -> bool:
@@ -42,15 +43,17 @@ def leaf_traits(
     midrib: np.ndarray, stem: np.ndarray, next_joint: np.ndarray, up: np.ndarray
 ) -> dict[str, Value]:
     collar, along, height = midrib[0], polylines.arc_lengths(midrib), polylines.length(stem)
-    collar_height = polylines.nearest(stem, collar)[0]
+    collar_height = float(polylines.nearest(stem, collar)[0])
     stretch_end = min(collar_height + STEM_DIRECTION_MM, height)
     below, above = polylines.points_at(
         stem, np.array([stretch_end - STEM_DIRECTION_MM, stretch_end])
     )
     highest = int((midrib @ up).argmax())
-    angle_point = polylines.points_at(midrib, max(along[highest] / 4, MIN_ANGLE_POINT_MM))
-    outward = polylines.points_at(midrib, along[-1] / 2) - collar
-    away = polylines.unit(np.cross(up, [1, 0, 0]))
+    angle_point, middle = polylines.points_at(
+        midrib, np.array([max(along[highest] / 4, MIN_ANGLE_POINT_MM), along[-1] / 2])
+    )
+    # Level directions: away from the camera, and to its right.
+    away, right = np.array([[0, up[2], -up[1]], [1, 0, 0] - up[0] * up]) @ (middle - collar)
     corners = np.array(
         [
             collar,
@@ -62,7 +65,7 @@ def leaf_traits(
     return {
         "length_mm": along[-1],
         "angle_deg": _angle_deg(above - below, angle_point - collar),
-        "azimuth_deg": np.degrees(np.arctan2(outward @ away, outward @ np.cross(away, up))) % 360,
+        "azimuth_deg": math.degrees(math.atan2(away, right)) % 360,
         "collar_height_mm": collar_height,
         "paper_length_mm": polylines.length(corners),
         "paper_angle_deg": _angle_deg(next_joint - collar, angle_point - collar),

@@ -4,6 +4,7 @@ Every cell on an organ votes for all of its points, and is most accurate about t
 Votes are grouped by how well their points agree, since the boxes of leaves overlap too much.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +12,14 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
-from edge import polylines
+from edge import polylines, timing
 from edge.corn import keypoints
 from edge.images import sample
 
 MIN_VOTE_SCORE = 0.25
 MAX_DISAGREEMENT = 1.1  # mean distance between points, in expected errors
 MAX_END_DISAGREEMENT = 2.0  # leaves that lie together still have tips of their own
+SEARCH_SPREADS = 2.5  # votes whose middles lie further apart cannot agree
 SHARED_CREDIT = 0.3
 ON_ORGAN_PX = 7.0
 VOTE_SPACING_PX = 7.0  # a clear organ gathers about one full vote in this length
@@ -26,12 +28,16 @@ MIN_VOTES = 1.8
 MAX_SHARED_LENGTH, SAME_LINE_PX, SHARED_FROM = 0.7, 5.0, 0.5
 MIN_EAR_SCORE, MAX_RIVAL_SHARE, EAR_SEARCH_POINTS = 0.45, 0.8, 200
 LINE_POINTS = 48
-SNAP_OFFSETS_PX = np.linspace(-6, 6, 13)
+MIN_TIP_RIDGE, MAX_UNSEEN_POINTS = 0.08, 12
+SNAP_OFFSETS_PX = np.linspace(-6, 6, 13, dtype=np.float32)
 
 # An organ's twelve points are evenly spaced, so one matrix draws the spline through them.
 _SPLINE = CubicSpline(np.linspace(0, 1, 12), np.eye(12), bc_type="natural")(
     np.linspace(0, 1, LINE_POINTS)
 )
+_BEFORE, _AFTER = (np.arange(12) + np.array([[-1], [1]])).clip(0, 11)
+_SLIDE_SHARES = np.array([1, *[keypoints.SLIDE_SHARE] * 10, 1], np.float32)
+_MEAN = np.full(12, 1 / 12, np.float32)
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Organ:
         )
 
 
+@timing.stage("grouping")
 def find_organs(votes: np.ndarray, ridges: np.ndarray) -> tuple[list[Organ], list[Organ]]:
     """Stems and leaves from the corn graph's outputs."""
     votes = votes[votes[:, 0] > MIN_VOTE_SCORE]
@@ -62,47 +69,61 @@ def find_organs(votes: np.ndarray, ridges: np.ndarray) -> tuple[list[Organ], lis
     ], leaves
 
 
-def _fuse(
-    points: np.ndarray, spreads: np.ndarray, scores: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    weights = scores[:, None] / spreads**3
-    weights /= weights.sum(0)
-    return (weights[..., None] * points).sum(0), (weights * spreads).sum(0)
+def _as_complex(px: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(px, np.float32).view(np.complex64)[..., 0]
 
 
-def _misses(points: np.ndarray, curve: np.ndarray) -> np.ndarray:
-    """Distances from the curve's points, measured as the network's spreads are."""
-    apart = points - curve
-    slides = (apart * polylines.tangents(curve)).sum(2)
-    slides[:, [0, -1]] = 0
-    return np.sqrt(np.maximum((apart**2).sum(2) - (1 - keypoints.SLIDE_SHARE**2) * slides**2, 0))
+def _agreeing(
+    points: np.ndarray, spreads: np.ndarray, curve: np.ndarray, spread: np.ndarray
+) -> np.ndarray:
+    """Which votes lie on the curve, measured as the network's spreads are. Points are complex."""
+    heading = curve[_AFTER] - curve[_BEFORE]
+    apart = (points - curve) * (heading.conj() / (np.abs(heading) + 1e-6))
+    disagreement = np.sqrt((apart.real * _SLIDE_SHARES) ** 2 + apart.imag**2) / (spreads + spread)
+    return (disagreement @ _MEAN < MAX_DISAGREEMENT) & (disagreement[:, -1] < MAX_END_DISAGREEMENT)
+
+
+def _clusters(votes: np.ndarray, curve: list[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The votes for each organ, surest first, and the curve's points that they agree on."""
+    scores, predicted = votes[:, 0], votes[:, 8:].reshape(-1, keypoints.POINT_COUNT, 3)[:, curve]
+    points, spreads = _as_complex(predicted[..., :2]), np.ascontiguousarray(predicted[..., 2])
+    weights = scores[:, None] / (spreads * spreads * spreads)
+    reach, doubt = np.abs(np.diff(points)).sum(1), spreads @ _MEAN
+    middles, free = points @ _MEAN, np.ones(len(votes), bool)
+    for seed in np.argsort(doubt / np.sqrt(reach + 10) / scores).tolist():
+        if not free[seed]:
+            continue
+        in_reach = np.abs(middles - middles[seed]) < SEARCH_SPREADS * (doubt + doubt[seed] + 1)
+        near = np.flatnonzero(free & in_reach)
+        members, centre, spread = np.array([seed]), points[seed], spreads[seed]
+        if scores[near].sum() >= MIN_VOTES:
+            own_points, own_spreads = points[near], spreads[near] + 1
+            for _ in range(3):
+                before = len(members)
+                members = near[_agreeing(own_points, own_spreads, centre, spread) | (near == seed)]
+                if len(members) == before:
+                    break
+                shares = weights[members] / weights[members].sum(0)
+                centre, spread = ((shares * own[members]).sum(0) for own in (points, spreads))
+        free[members] = False
+        if scores[members].sum() >= MIN_VOTES:
+            yield members, centre[:, None].view(np.float32)
 
 
 def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ]:
+    clusters = list(_clusters(votes, curve))
+    if not clusters:
+        return []
+    snapped = _snap(_SPLINE @ np.array([centre for _, centre in clusters]), ridge)
+    seen = _seen_parts(snapped, ridge) if curve == keypoints.LEAF_CURVE else list(snapped)
+    lines = [polylines.resample(line, LINE_POINTS) for line in seen]
     scores, cells = votes[:, 0], votes[:, 2:4]
-    predicted = votes[:, 8:].reshape(-1, keypoints.POINT_COUNT, 3)
-    points, spreads = predicted[:, curve, :2], predicted[:, curve, 2]
-    reach = np.linalg.norm(np.diff(points, axis=1), axis=2).sum(1)
-    free = np.ones(len(votes), bool)
+    xs, ys = np.ascontiguousarray(cells.T)
     organs: list[Organ] = []
-    for seed in np.argsort(spreads.mean(1) / np.sqrt(reach + 10) / scores):
-        if not free[seed]:
-            continue
-        centre, spread = points[seed], spreads[seed]
-        candidates = np.flatnonzero(free)
-        for _ in range(3):
-            misses = _misses(points[candidates], centre)
-            disagreement = misses / (spreads[candidates] + spread + 1)
-            agrees = (disagreement.mean(1) < MAX_DISAGREEMENT) & (
-                disagreement[:, -1] < MAX_END_DISAGREEMENT
-            )
-            members = candidates[agrees | (candidates == seed)]
-            centre, spread = _fuse(points[members], spreads[members], scores[members])
-        free[members] = False
-        if scores[members].sum() < MIN_VOTES:
-            continue
-        line = _snap(_SPLINE @ centre, ridge)
-        on_line = cdist(cells, line).min(1) < ON_ORGAN_PX
+    for (members, _), line in zip(clusters, lines, strict=True):
+        (left, top), (right, bottom) = line.min(0) - ON_ORGAN_PX, line.max(0) + ON_ORGAN_PX
+        on_line = (xs > left) & (xs < right) & (ys > top) & (ys < bottom)
+        on_line[on_line] = cdist(line, cells[on_line], "sqeuclidean").min(0) < ON_ORGAN_PX**2
         per_vote = VOTE_SPACING_PX / (polylines.length(line) + 10)
         support = scores[members[on_line[members]]].sum() * per_vote
         # Where leaves lie together, the cells vote for only one of them.
@@ -114,10 +135,12 @@ def _group(votes: np.ndarray, curve: list[int], ridge: np.ndarray) -> list[Organ
 
 def _repeats(line: np.ndarray, organs: list[Organ]) -> bool:
     """Leaves run together near the stem, so only the far half tells whether two are one."""
+    if not organs:
+        return False
     far = line[round(len(line) * SHARED_FROM) :]
-    return any(
-        (cdist(far, other.px).min(1) < SAME_LINE_PX).mean() > MAX_SHARED_LENGTH for other in organs
-    )
+    gaps = cdist(np.concatenate([other.px for other in organs]), far, "sqeuclidean")
+    shared = (gaps < SAME_LINE_PX**2).reshape(len(organs), LINE_POINTS, -1).any(1)
+    return bool(shared.sum(1).max() > MAX_SHARED_LENGTH * len(far))
 
 
 def _on_map(dense_map: np.ndarray, px: np.ndarray) -> np.ndarray:
@@ -135,13 +158,20 @@ def _ear(stem: np.ndarray, joints: np.ndarray) -> np.ndarray | None:
     return np.average(spots[apart <= 3], 0, heights[apart <= 3])
 
 
-def _snap(line: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+def _snap(lines: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """Move each point sideways onto the dense map's ridge, where it shows one."""
     for reach in (4.0, 2.5):
-        normals = polylines.tangents(line)[:, ::-1] * [1, -1]
-        across = line[:, None] + normals[:, None] * SNAP_OFFSETS_PX[:, None]
-        heights = _on_map(ridge, across)
-        weights = heights**2 * np.exp(-0.5 * (SNAP_OFFSETS_PX / reach) ** 2)
-        pull, mass = gaussian_filter1d([weights @ SNAP_OFFSETS_PX, weights.sum(1)], 1.0, axis=1)
-        line = line + normals * (pull / (mass + 0.02))[:, None]
-    return polylines.resample(line, LINE_POINTS)
+        normals = polylines.tangents(lines)[..., ::-1] * [1, -1]
+        across = _as_complex(lines).ravel() + np.outer(SNAP_OFFSETS_PX, _as_complex(normals))
+        heights = _on_map(ridge, across[..., None].view(np.float32))
+        nearness = np.exp(-0.5 * (SNAP_OFFSETS_PX / reach) ** 2)
+        sums = np.array([nearness * SNAP_OFFSETS_PX, nearness]) @ heights**2
+        pull, mass = gaussian_filter1d(sums.reshape(2, len(lines), -1), 1.0)
+        lines = lines + normals * (pull / (mass + 0.02))[..., None]
+    return lines
+
+
+def _seen_parts(leaves: np.ndarray, ridge: np.ndarray) -> list[np.ndarray]:
+    """Votes carry a broken leaf on to where its tip would be. The dense map shows where it ends."""
+    unseen = (_on_map(ridge, leaves) > MIN_TIP_RIDGE)[:, ::-1].argmax(1).clip(max=MAX_UNSEEN_POINTS)
+    return [leaf[: LINE_POINTS - count] for leaf, count in zip(leaves, unseen, strict=True)]

@@ -1,11 +1,12 @@
 """Plants in one picture: a coarse look to find them, and a closer one at those of awkward size."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from edge import polylines
+from edge import polylines, timing
 from edge.corn.organs import Organ, find_organs
 from edge.images import rescale
 from edge.inference.networks import CORN
@@ -14,7 +15,7 @@ from edge.inference.runner import Runner
 COARSE_PX = (960, 576)  # width and height
 WIDE_ASPECT, PORTRAIT_PX = 1.6, 448
 # The network is trained on plants of about this height or width.
-BEST_PLANT_PX, GOOD_PLANT_PX = 360, (300, 430)
+BEST_PLANT_PX, GOOD_PLANT_PX = 400, (300, 490)
 SIZE_PER_LEAF = 1.5
 MARGIN_SHARE = 0.22
 MAX_COLLAR_GAP_SHARE = 0.07  # of the plant's size
@@ -30,15 +31,19 @@ class Outline:
     stem: Organ
     leaves: tuple[Organ, ...]
 
+    @cached_property
+    def lines_px(self) -> np.ndarray:
+        """(organs, points, 2), with the stem first."""
+        return np.array([organ.px for organ in (self.stem, *self.leaves)])
+
     @property
     def corners(self) -> np.ndarray:
-        points = np.concatenate([organ.px for organ in (self.stem, *self.leaves)])
-        return np.array([points.min(0), points.max(0)])
+        return np.array([self.lines_px.min((0, 1)), self.lines_px.max((0, 1))])
 
     @cached_property
     def size_px(self) -> float:
         """Its height or width, or more when its leaves are long for that, as a young plant's."""
-        longest = max(polylines.length(leaf.px) for leaf in self.leaves)
+        longest = polylines.arc_lengths(self.lines_px[1:]).max()
         return max(float(np.ptp(self.corners, axis=0).max()), SIZE_PER_LEAF * longest)
 
     @property
@@ -54,8 +59,11 @@ class Outline:
 
     def gap_to(self, other: "Outline") -> float:
         """How far this stem runs from the other, as a share of the other plant's size."""
-        gaps = [polylines.nearest(other.stem.px, point)[1] for point in self.stem.px[::6]]
+        gaps = polylines.nearest(other.stem.px, self.stem.px[::6])[1]
         return float(np.median(gaps)) / other.size_px
+
+
+Look = Callable[[], list[Outline]]  # waits for the network
 
 
 def coarse_scale(height: int, width: int) -> float:
@@ -67,28 +75,33 @@ def coarse_scale(height: int, width: int) -> float:
 
 def assemble(stems: list[Organ], leaves: list[Organ]) -> list[Outline]:
     """Give each leaf to the stem that its collar lies on."""
-    attached: list[list[tuple[float, Organ]]] = [[] for _ in stems]
-    for leaf in leaves if stems else ():
-        places = [polylines.nearest(stem.px, leaf.px[0]) for stem in stems]
-        owner = int(np.argmin([gap for _, gap in places]))
-        along, gap = places[owner]
-        size = max(polylines.length(stems[owner].px), 1.5 * polylines.length(leaf.px))
-        if gap < MAX_COLLAR_GAP_SHARE * size:
-            attached[owner].append((along, leaf))
-    return [
-        Outline(stem, tuple(leaf for _, leaf in sorted(own, key=lambda pair: pair[0])))
-        for stem, own in zip(stems, attached, strict=True)
-        if len(own) >= MIN_LEAVES
-    ]
+    if not stems or not leaves:
+        return []
+    lines = np.array([leaf.px for leaf in leaves])
+    along, gaps = np.array([polylines.nearest(s.px, lines[:, 0]) for s in stems]).swapaxes(0, 1)
+    leaf_sizes, outlines = SIZE_PER_LEAF * polylines.arc_lengths(lines)[:, -1], []
+    for index, stem in enumerate(stems):
+        sizes = np.maximum(leaf_sizes, polylines.length(stem.px))
+        near = gaps[index] < MAX_COLLAR_GAP_SHARE * sizes
+        own = sorted(np.flatnonzero(near & (gaps.argmin(0) == index)), key=along[index].__getitem__)
+        if len(own) >= MIN_LEAVES:
+            outlines.append(Outline(stem, tuple(leaves[leaf] for leaf in own)))
+    return outlines
 
 
-def _look(runner: Runner, image: np.ndarray, corners: np.ndarray, scale: float) -> list[Outline]:
+@timing.stage(timing.RESIZING)
+def _look(runner: Runner, image: np.ndarray, corners: np.ndarray, scale: float) -> Look:
     (left, top), (right, bottom) = corners
-    found = runner.run({"image": CORN.as_input(rescale(image[top:bottom, left:right], scale))})
-    stems, leaves = (
-        [organ.moved(scale, corners[0]) for organ in organs] for organs in find_organs(**found)
-    )
-    return assemble(stems, leaves)
+    pending = runner.submit({"image": CORN.as_input(rescale(image[top:bottom, left:right], scale))})
+
+    def finish() -> list[Outline]:
+        stems, leaves = (
+            [organ.moved(scale, corners[0]) for organ in organs]
+            for organs in find_organs(**pending())
+        )
+        return assemble(stems, leaves)
+
+    return finish
 
 
 def _look_closer(runner: Runner, image: np.ndarray, plant: Outline) -> Outline | None:
@@ -98,20 +111,29 @@ def _look_closer(runner: Runner, image: np.ndarray, plant: Outline) -> Outline |
     )
     if (corners[1] - corners[0]).min() < 8:
         return None
-    found = _look(runner, image, corners, BEST_PLANT_PX / plant.size_px)
+    found = _look(runner, image, corners, BEST_PLANT_PX / plant.size_px)()
     same = [other for other in found if plant.gap_to(other) < 2 * SAME_STEM_SHARE]
     return min(same, key=plant.gap_to, default=None)
 
 
-def find_plants(runner: Runner, image: np.ndarray) -> list[Outline]:
-    """From left to right."""
-    scale = coarse_scale(*image.shape[:2])
+def start_looking(runner: Runner, image: np.ndarray) -> Look:
+    """For the plants, from left to right."""
+    scale, whole = coarse_scale(*image.shape[:2]), np.array([(0, 0), image.shape[1::-1]])
+    first = _look(runner, image, whole, scale)
+
+    def finish() -> list[Outline]:
+        closer = min(2 * scale, CORN.max_width / max(image.shape[:2]))
+        if (rough := first()) or closer <= 1.5 * scale:
+            return _confirm(runner, image, rough, scale)
+        return _confirm(runner, image, _look(runner, image, whole, closer)(), closer)
+
+    return finish
+
+
+def _confirm(
+    runner: Runner, image: np.ndarray, rough: list[Outline], scale: float
+) -> list[Outline]:
     plants: list[Outline] = []
-    whole = np.array([(0, 0), image.shape[1::-1]])
-    rough = _look(runner, image, whole, scale)
-    closer = min(2 * scale, CORN.max_width / max(image.shape[:2]))
-    if not rough and closer > 1.5 * scale:
-        scale, rough = closer, _look(runner, image, whole, closer)
     for glimpse in sorted(rough, key=lambda plant: -len(plant.leaves)):
         well_sized = GOOD_PLANT_PX[0] <= glimpse.size_px * scale <= GOOD_PLANT_PX[1]
         plant = glimpse if well_sized else _look_closer(runner, image, glimpse)

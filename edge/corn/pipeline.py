@@ -1,18 +1,18 @@
 """A frame in, measured plants out."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from edge import traits
+from edge import timing, traits
 from edge.capture.frame import Frame
 from edge.corn.measure import measure_leaves, measure_plant
-from edge.corn.outline import Outline, find_plants
+from edge.corn.outline import Look, Outline, start_looking
 from edge.corn.skeleton import Skeleton, lift
+from edge.inference.backends import RunnerSettings, open_runner
 from edge.inference.networks import CORN, STEREO
-from edge.inference.runner import RunnerSettings, open_runner
+from edge.overlap import one_ahead
 from edge.site import Plot, Site
 from edge.traits import Values
-
-NEAREST_PLANT_MM = 700.0
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,20 @@ class CornPipeline:
 
     def measure(self, frame: Frame) -> list[Plant]:
         """From left to right. Where there are plots, only the plants rooted in one."""
-        outlines = find_plants(self._pose, frame.left)
+        return self._measure(frame, start_looking(self._pose, frame.left))
+
+    def measure_each(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Plant]]]:
+        """The network looks at the next frame while this one is measured."""
+        looks = ((frame, start_looking(self._pose, frame.left)) for frame in frames)
+        for frame, look in one_ahead(looks):
+            yield frame, self._measure(frame, look)
+
+    @timing.stage("traits")
+    def _measure(self, frame: Frame, look: Look) -> list[Plant]:
+        outlines = look()
         if outlines and frame.rig and frame.right is not None:
             eyes = (frame.left, frame.right)
-            skeletons = lift(self._stereo, eyes, frame.rig.rectified, outlines, NEAREST_PLANT_MM)
+            skeletons = lift(self._stereo, eyes, frame.rig.rectified, outlines)
         else:
             skeletons = [Skeleton.unknown(outline, "no stereo calibration") for outline in outlines]
         size, up = frame.left.shape[1::-1], self._site.mount.up(frame.up)

@@ -16,7 +16,7 @@ WORKSPACE_BYTES = 2**30
 
 @dataclass(frozen=True)
 class Profile:
-    """An engine takes any shape from `smallest` to `largest`, and is tuned for `usual`."""
+    """An engine takes any shape from `smallest` to `largest`, and `usual` as a static one."""
 
     smallest: Shapes
     usual: Shapes
@@ -59,10 +59,11 @@ def build_engine(
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
     if half and not strongly_typed:
         _hold_to_graph_types(trt, network, config)
-    shapes = builder.create_optimization_profile()
-    for name, usual in profile.usual.items():
-        shapes.set_shape(name, profile.smallest[name], usual, profile.largest[name])
-    config.add_optimization_profile(shapes)
+    for smallest, largest in ((profile.usual, profile.usual), (profile.smallest, profile.largest)):
+        shapes = builder.create_optimization_profile()
+        for name, usual in profile.usual.items():
+            shapes.set_shape(name, smallest[name], usual, largest[name])
+        config.add_optimization_profile(shapes)
 
     timings = config.create_timing_cache(
         timing_cache.read_bytes() if timing_cache.exists() else b""

@@ -8,11 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from edge.inference import engine_files
+from edge.inference.backends import RunnerSettings
 from edge.inference.builder import Profile, build_engine
 from edge.inference.gpu import the_gpu
 from edge.inference.networks import Network
 from edge.inference.onnx_runner import OnnxRunner
-from edge.inference.runner import InferenceError, RunnerSettings
+from edge.inference.runner import InferenceError
 from edge.inference.tensorrt_runner import TensorRtRunner
 from edge.inference.verification import MAX_DISAGREEMENT, disagreement
 

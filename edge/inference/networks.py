@@ -10,8 +10,14 @@ from edge.errors import UserError
 
 SHIPPED_WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
 PADDING_GREY = 114
+INT8_SUFFIX = ".int8.onnx"
 
 Shapes = dict[str, tuple[int, ...]]
+
+
+def int8_path(graph: Path) -> Path:
+    """The graph's quantised twin, which a CPU runs where it exists."""
+    return graph.with_suffix(INT8_SUFFIX)
 
 
 @dataclass(frozen=True)

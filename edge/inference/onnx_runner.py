@@ -1,16 +1,20 @@
 """ONNX Runtime on the CPU."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
-from edge.inference.runner import Arrays, InferenceError
+from edge.inference.networks import INT8_SUFFIX
+from edge.inference.runner import Arrays, InferenceError, Pending, Runner
 
 
-class OnnxRunner:
+class OnnxRunner(Runner):
     def __init__(self, graph: Path) -> None:
-        self.backend = f"onnxruntime {onnxruntime.__version__}"
+        precision = "int8" if graph.name.endswith(INT8_SUFFIX) else "fp32"
+        self.backend = f"onnxruntime {onnxruntime.__version__} {precision}"
+        self._thread = ThreadPoolExecutor(1, "network")
         options = onnxruntime.SessionOptions()
         # Spinning threads would take the cores that decoding and tracking need between calls.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -27,8 +31,12 @@ class OnnxRunner:
             raise InferenceError(f"{graph}: not a usable ONNX graph") from error
         self._outputs = [output.name for output in self._session.get_outputs()]
 
-    def run(self, inputs: Arrays) -> Arrays:
+    def _run(self, inputs: Arrays) -> Arrays:
         return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
 
+    def _start(self, inputs: Arrays) -> Pending:
+        return self._thread.submit(self._run, inputs).result
+
     def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
         del self._session

@@ -40,10 +40,10 @@ def match(runner: Runner, left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def disparity_map(
-    runner: Runner, left: np.ndarray, right: np.ndarray, max_disparity_px: float, scale: float = 1.0
+    runner: Runner, left: np.ndarray, right: np.ndarray, max_disparity_px: float
 ) -> np.ndarray:
-    """Disparity in pixels of a rectified pair of equal size, matched at no more than `scale`."""
-    scale = min(scale, MAX_SEARCH_PX / max_disparity_px)
+    """Disparity in pixels of a rectified pair of equal size."""
+    scale = min(1.0, MAX_SEARCH_PX / max_disparity_px)
     search = min(STEREO.padded(max_disparity_px * scale), MAX_SEARCH_PX)
     widened = cv2.copyMakeBorder(
         rescale(right, scale), 0, 0, search, 0, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3

@@ -1,7 +1,7 @@
 """TensorRT 8.6, 10 and 11 through pycuda."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from edge.inference import engine_files
 from edge.inference.gpu import Gpu, the_gpu
-from edge.inference.runner import Arrays, InferenceError
+from edge.inference.runner import Arrays, InferenceError, Pending, Runner
 
 DTYPES = {"FLOAT": np.float32, "HALF": np.float16, "INT32": np.int32, "UINT8": np.uint8}
+SLOTS = 4  # two frames in flight, of up to two looks each
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,18 @@ class _Buffer:
         return self.pinned[: math.prod(shape)].reshape(shape)
 
 
-class TensorRtRunner:
+@dataclass
+class _Slot:
+    """One run's buffers. Its copies have their own stream, so they go on while another computes."""
+
+    buffers: dict[str, _Buffer]
+    copies: Any
+    uploaded: Any
+    computed: Any
+    unclaimed: Arrays = field(default_factory=dict)  # outputs that nobody has asked for yet
+
+
+class TensorRtRunner(Runner):
     """Buffers are sized once, for the largest input that the engine takes."""
 
     def __init__(self, gpu: Gpu, engine: bytes, precision: str) -> None:
@@ -32,52 +44,93 @@ class TensorRtRunner:
         gpu.call(lambda: self._load(engine))
 
     def _load(self, serialised: bytes) -> None:
-        trt, cuda = self._gpu.trt, self._gpu.cuda
+        trt = self._gpu.trt
         self._runtime = trt.Runtime(self._gpu.logger)
         self._engine = engine = self._runtime.deserialize_cuda_engine(serialised)
-        self._context = None if engine is None else engine.create_execution_context()
-        if self._context is None:
+        count = 0 if engine is None else engine.num_optimization_profiles
+        self._contexts = [engine.create_execution_context() for _ in range(count)]
+        if not self._contexts or None in self._contexts:
             raise InferenceError(f"TensorRT cannot load the engine; {engine_files.REBUILD}")
         names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
         self._outputs = [n for n in names if engine.get_tensor_mode(n) == trt.TensorIOMode.OUTPUT]
-        for name in names:
-            if name not in self._outputs:
-                self._context.set_input_shape(name, engine.get_tensor_profile_shape(name, 0)[2])
-        self._buffers = {}
-        for name in names:
-            count = math.prod(self._context.get_tensor_shape(name))
-            pinned = cuda.pagelocked_empty(count, DTYPES[engine.get_tensor_dtype(name).name])
-            self._buffers[name] = _Buffer(pinned, cuda.mem_alloc(pinned.nbytes))
-            self._context.set_tensor_address(name, int(self._buffers[name].device))
+        self._largest = [
+            {
+                name: tuple(engine.get_tensor_profile_shape(name, profile)[2])
+                for name in names
+                if name not in self._outputs
+            }
+            for profile in range(count)
+        ]
+        for profile, context in enumerate(self._contexts):
+            context.set_optimization_profile_async(profile, self._gpu.stream.handle)
+            for name, shape in self._largest[profile].items():
+                context.set_input_shape(name, shape)
+        self._slots = [self._make_slot(names) for _ in range(SLOTS)]
 
-    def run(self, inputs: Arrays) -> Arrays:
-        return self._gpu.call(lambda: self._execute(inputs))
+    def _make_slot(self, names: list[str]) -> _Slot:
+        cuda, buffers = self._gpu.cuda, {}
+        for name in names:
+            count = math.prod(self._contexts[-1].get_tensor_shape(name))
+            pinned = cuda.pagelocked_empty(count, DTYPES[self._engine.get_tensor_dtype(name).name])
+            buffers[name] = _Buffer(pinned, cuda.mem_alloc(pinned.nbytes))
+        events = (cuda.Event(cuda.event_flags.DISABLE_TIMING) for _ in range(2))
+        return _Slot(buffers, cuda.Stream(), *events)
 
-    def _execute(self, inputs: Arrays) -> Arrays:
-        cuda, stream, context = self._gpu.cuda, self._gpu.stream, self._context
-        assert context is not None
+    def _start(self, inputs: Arrays) -> Pending:
+        slot = self._free_slot()
+        slot.unclaimed = outputs = self._gpu.call(lambda: self._enqueue(slot, inputs))
+
+        def claim() -> Arrays:
+            if slot.unclaimed is outputs:
+                self._gpu.call(slot.copies.synchronize)
+                slot.unclaimed = {}
+            return outputs
+
+        return claim
+
+    def _free_slot(self) -> _Slot:
+        index = next((i for i, slot in enumerate(self._slots) if not slot.unclaimed), 0)
+        self._slots.append(slot := self._slots.pop(index))
+        if slot.unclaimed:
+            # A photo of many tiles fills every slot, so the oldest outputs make way.
+            self._gpu.call(slot.copies.synchronize)
+            slot.unclaimed.update({name: own.copy() for name, own in slot.unclaimed.items()})
+        return slot
+
+    def _enqueue(self, slot: _Slot, inputs: Arrays) -> Arrays:
+        cuda, compute = self._gpu.cuda, self._gpu.stream
+        # The first profile is static, and the last takes any shape.
+        is_usual = all(own.shape == self._largest[0][name] for name, own in inputs.items())
+        context = self._contexts[0 if is_usual else -1]
         for name, array in inputs.items():
             if not context.set_input_shape(name, array.shape):
                 raise InferenceError(f"the engine does not take {name} of shape {array.shape}")
-            staged = self._buffers[name].shaped(array.shape)
+            staged = slot.buffers[name].shaped(array.shape)
             np.copyto(staged, array)
-            cuda.memcpy_htod_async(self._buffers[name].device, staged, stream)
-        if not context.execute_async_v3(stream.handle):
+            cuda.memcpy_htod_async(slot.buffers[name].device, staged, slot.copies)
+        for name, buffer in slot.buffers.items():
+            context.set_tensor_address(name, int(buffer.device))
+        compute.wait_for_event(slot.uploaded.record(slot.copies))
+        if not context.execute_async_v3(compute.handle):
             raise InferenceError("TensorRT failed to run the engine; its log gives the cause")
+        slot.copies.wait_for_event(slot.computed.record(compute))
         outputs = {}
         for name in self._outputs:
-            outputs[name] = self._buffers[name].shaped(tuple(context.get_tensor_shape(name)))
-            cuda.memcpy_dtoh_async(outputs[name], self._buffers[name].device, stream)
-        stream.synchronize()
-        return {name: staged.copy() for name, staged in outputs.items()}
+            outputs[name] = slot.buffers[name].shaped(tuple(context.get_tensor_shape(name)))
+            cuda.memcpy_dtoh_async(outputs[name], slot.buffers[name].device, slot.copies)
+        return outputs
 
     def close(self) -> None:
         self._gpu.call(self._release)
 
     def _release(self) -> None:
-        for buffer in self._buffers.values():
-            buffer.device.free()
-        del self._buffers, self._context, self._engine, self._runtime
+        for slot in self._slots:
+            slot.copies.synchronize()
+            for buffer in slot.buffers.values():
+                buffer.device.free()
+            # A run that was never claimed still holds its slot, which must be freed on this thread.
+            vars(slot).clear()
+        del self._slots, self._contexts, self._engine, self._runtime
 
 
 def open_verified_engine(graph: Path, folder: Path) -> TensorRtRunner:

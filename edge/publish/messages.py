@@ -1,12 +1,12 @@
 """What the stand says. docs/topics.md describes each message."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from edge import traits
 from edge.alerts import Alert
@@ -50,7 +50,7 @@ def schema_name(topic: str) -> str:
 
 
 def _json(content: Any) -> bytes:
-    return json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
+    return to_json(content, inf_nan_mode="null", fallback=float)
 
 
 def alert_message(time: datetime, alert: Alert) -> Message:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from socket import IPPROTO_TCP, TCP_NODELAY
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage, error_string
@@ -220,6 +221,8 @@ class Publisher:
         client = make_client(self._settings, f"cropstand-{self._stand}")
         connection = _Connection(client, f"cropstand/{self._stand}/", self._store, self._listeners)
         client.connect(*self._settings.address, KEEPALIVE_S)
+        # Else the end of each burst waits for the broker's delayed TCP acknowledgement.
+        client.socket().setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)  # type: ignore[union-attr]
         try:
             while not (connection.is_up or self._stop.is_set()):
                 connection.exchange()

@@ -7,26 +7,26 @@ from matplotlib.figure import Figure
 from edge.traits import number
 from edge.wheat.analysis import PlotSway
 from edge.wheat.spectra import BAND_HZ, along_main_axis, power_spectra, resample_evenly
+from edge.wheat.sway import Ear
 
 SHOWN_EARS = 5
 
 
-def sway_figure(plots: list[PlotSway]) -> np.ndarray:
+def sway_figure(plots: list[PlotSway], numbered: dict[int, Ear]) -> np.ndarray:
     """Paths, the best-seen ears' motion and spectra, and frequencies or wind, as BGR."""
     figure = Figure(figsize=(11, 8), layout="constrained")
     canvas = FigureCanvasAgg(figure)
     paths, motion, spectra, last = figure.subplots(2, 2).ravel()
-    ears, times_s = [ear for plot in plots for ear in plot.ears], plots[0].times_s
+    ears, times_s = list(numbered.values()), plots[0].times_s
     for ear in ears:
         paths.plot(*ear.trajectory.centres_px[ear.trajectory.is_known].T, linewidth=0.5)
     paths.set(title="Paths", xlabel="x (px)", ylabel="y (px)", aspect="equal")
     paths.invert_yaxis()
 
-    for ear in sorted(ears, key=lambda ear: -len(ear.trajectory.track.frames))[:SHOWN_EARS]:
+    best_seen = sorted(numbered.items(), key=lambda own: -len(own[1].trajectory.track.frames))
+    for label, ear in best_seen[:SHOWN_EARS]:
         offsets = along_main_axis(ear.trajectory.measured_px[None])[0]
-        (line,) = motion.plot(
-            times_s, offsets[0], linewidth=0.8, label=f"ear {ear.trajectory.track.ear}"
-        )
+        (line,) = motion.plot(times_s, offsets[0], linewidth=0.8, label=f"ear {label}")
         frequencies, (power,) = power_spectra(*resample_evenly(times_s, offsets))
         spectra.semilogy(frequencies, power + 1e-6, linewidth=0.8)
         if frequency := number(ear.traits["frequency_hz"]):

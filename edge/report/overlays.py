@@ -1,7 +1,7 @@
 """Results drawn over the pictures they came from."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from edge.corn.pipeline import Plant
 from edge.images import rescale
 from edge.traits import Missing
 from edge.wheat.detections import Detections
-from edge.wheat.tracks import NO_EAR
+from edge.wheat.tracks import earlier_places
 
 # Okabe and Ito's colours, as BGR, without the green that would vanish in a crop.
 PALETTE = [
@@ -31,10 +31,9 @@ def _thickness(image: np.ndarray) -> int:
     return max(round(min(image.shape[:2]) / 450), 1)
 
 
-def _line(image: np.ndarray, px: np.ndarray, colour: Sequence[float]) -> None:
-    cv2.polylines(
-        image, [(px * 8).round().astype(np.int32)], False, colour, _thickness(image), cv2.LINE_AA, 3
-    )
+def _lines(image: np.ndarray, lines: np.ndarray, colour: Sequence[float]) -> None:
+    fixed_point = list((lines * 8).round().astype(np.int32))
+    cv2.polylines(image, fixed_point, False, colour, _thickness(image), cv2.LINE_AA, 3)
 
 
 def _dot(image: np.ndarray, px: np.ndarray, colour: Sequence[float], size: int = 2) -> None:
@@ -43,41 +42,26 @@ def _dot(image: np.ndarray, px: np.ndarray, colour: Sequence[float], size: int =
     )
 
 
+def _label(image: np.ndarray, text: str, under_px: np.ndarray) -> None:
+    font, thickness = (cv2.FONT_HERSHEY_SIMPLEX, 0.4 * _thickness(image)), _thickness(image)
+    (width, height), _ = cv2.getTextSize(text, *font, thickness)
+    left, base = int(under_px[0] - width / 2), int(under_px[1] + 18 * thickness)
+    cv2.rectangle(image, (left - 5, base - height - 5), (left + width + 5, base + 7), BLACK, -1)
+    cv2.putText(image, text, (left, base), *font, WHITE, thickness, cv2.LINE_AA)
+
+
 def draw_plants(image: np.ndarray, plants: Sequence[Plant]) -> np.ndarray:
-    canvas, thickness = image.copy(), _thickness(image)
+    canvas = image.copy()
     for plant in plants:
         stem = plant.outline.stem
-        _line(canvas, stem.px, WHITE)
+        _lines(canvas, stem.px[None], WHITE)
         for rank, leaf in enumerate(plant.outline.leaves):
-            _line(canvas, leaf.px, PALETTE[rank % len(PALETTE)])
+            _lines(canvas, leaf.px[None], PALETTE[rank % len(PALETTE)])
             _dot(canvas, leaf.px[-1], PALETTE[rank % len(PALETTE)])
         if stem.ear_px is not None:
             _dot(canvas, stem.ear_px, PALETTE[2], 4)
         if not isinstance(height := plant.traits["height_mm"], Missing):
-            text, place = (
-                f"{height:.0f} mm",
-                (stem.px[0] + [-25 * thickness, 18 * thickness]).astype(int).tolist(),
-            )
-            (width, tall), _ = cv2.getTextSize(
-                text, cv2.FONT_HERSHEY_SIMPLEX, 0.4 * thickness, thickness
-            )
-            cv2.rectangle(
-                canvas,
-                (place[0] - 5, place[1] - tall - 5),
-                (place[0] + width + 5, place[1] + 7),
-                BLACK,
-                -1,
-            )
-            cv2.putText(
-                canvas,
-                text,
-                place,
-                cv2.FONT_HERSHEY_SIMPLEX,
-                0.4 * thickness,
-                WHITE,
-                thickness,
-                cv2.LINE_AA,
-            )
+            _label(canvas, f"{height:.0f} mm", stem.px[0])
     return canvas
 
 
@@ -88,35 +72,33 @@ def draw_boxes(image: np.ndarray, ears: Detections) -> np.ndarray:
     return canvas
 
 
-def draw_trails(image: np.ndarray, trails: Iterable[tuple[int, np.ndarray]]) -> np.ndarray:
-    """Each ear's id and its recent path, which is pale at first and deepens toward the present."""
+def draw_trails(image: np.ndarray, ears: np.ndarray, paths: np.ndarray) -> np.ndarray:
+    """`paths` is (ears, frames, 2). Each is pale at first, and deepens toward the present."""
     canvas = image.copy()
-    for ear, path in trails:
-        colour = np.array(PALETTE[ear % len(PALETTE)])
-        cuts = np.linspace(0, len(path) - 1, TRAIL_SHADES + 1).astype(int)
-        for shade in range(TRAIL_SHADES):
-            paleness = 1 - (shade + 1) / TRAIL_SHADES
-            _line(
-                canvas,
-                path[cuts[shade] : cuts[shade + 1] + 1],
-                (colour + (255 - colour) * paleness).tolist(),
-            )
-        _dot(canvas, path[-1], colour.tolist(), 3)
+    cuts = np.linspace(0, paths.shape[1] - 1, TRAIL_SHADES + 1).astype(int)
+    for index, colour in enumerate(np.array(PALETTE)):
+        own = paths[ears % len(PALETTE) == index]
+        for shade, (start, stop) in enumerate(pairwise(cuts), 1):
+            paleness = 1 - shade / TRAIL_SHADES
+            _lines(canvas, own[:, start : stop + 1], (colour + (255 - colour) * paleness).tolist())
+        for spot in own[:, -1]:
+            _dot(canvas, spot, colour.tolist(), 3)
     return canvas
 
 
 def draw_recent_trails(
-    image: np.ndarray, frames: Iterable[tuple[np.ndarray, np.ndarray]]
+    image: np.ndarray, frames: Sequence[tuple[np.ndarray, np.ndarray]]
 ) -> np.ndarray:
     """From a live tracker's last frames, each as its ids and centres."""
-    paths = defaultdict(list)
-    for ids, centres in frames:
-        for ear, centre in zip(ids.tolist(), centres, strict=True):
-            paths[ear].append(centre)
-    paths.pop(NO_EAR, None)
-    return draw_trails(
-        image, ((ear, np.array(path)) for ear, path in paths.items() if len(path) > TRAIL_SHADES)
-    )
+    ears, centres = frames[-1]
+    path, sightings = [centres], np.zeros(len(ears))
+    for ids, earlier in frames[-2::-1]:
+        now, before = earlier_places(ears, ids)
+        path.append(path[-1].copy())
+        path[-1][now] = earlier[before]
+        sightings[now] += 1
+    followed = sightings >= TRAIL_SHADES
+    return draw_trails(image, ears[followed], np.stack(path[::-1], 1)[followed])
 
 
 def as_jpeg(image: np.ndarray) -> bytes:

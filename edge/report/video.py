@@ -1,6 +1,5 @@
 """Writes pictures as an H.264 video that browsers and phones play."""
 
-from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,24 +9,25 @@ import numpy as np
 TICK = Fraction(1, 90000)
 
 
-def write_video(
-    path: Path,
-    frames: Iterable[tuple[float, np.ndarray]],
-    fps: float,
-    quality: int = 23,
-    preset: str = "superfast",
-) -> None:
-    """`frames` gives each picture's time in seconds, and the picture."""
-    with av.open(str(path.absolute()), "w") as container:
-        stream = container.add_stream(
+class VideoWriter:
+    def __init__(
+        self, path: Path, fps: float, quality: int = 23, preset: str = "superfast"
+    ) -> None:
+        self._container = av.open(str(path.absolute()), "w")
+        self._stream = self._container.add_stream(
             "libx264", max(round(fps), 1), {"crf": str(quality), "preset": preset}
         )
-        for index, (time_s, image) in enumerate(frames):
-            if index == 0:
-                # The colour planes are half-size, so the sides must be even.
-                stream.height, stream.width = (max(side // 2 * 2, 2) for side in image.shape[:2])
-                stream.pix_fmt, stream.codec_context.time_base = "yuv420p", TICK
-            picture = av.VideoFrame.from_ndarray(image, format="bgr24")  # type: ignore[arg-type]
-            picture.pts, picture.time_base = round(time_s / TICK), TICK
-            container.mux(stream.encode(picture))
-        container.mux(stream.encode())
+
+    def add(self, time_s: float, image: np.ndarray) -> None:
+        stream = self._stream
+        if not stream.codec_context.is_open:
+            # The colour planes are half-size, so the sides must be even.
+            stream.height, stream.width = (max(side // 2 * 2, 2) for side in image.shape[:2])
+            stream.pix_fmt, stream.codec_context.time_base = "yuv420p", TICK
+        picture = av.VideoFrame.from_ndarray(image, format="bgr24")  # type: ignore[arg-type]
+        picture.pts, picture.time_base = round(time_s / TICK), TICK
+        self._container.mux(stream.encode(picture))
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())

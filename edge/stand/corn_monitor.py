@@ -56,7 +56,7 @@ class CornMonitor:
         if not self._frames:
             return
         frames, self._frames = burst.stillest(self._frames, self._config.corn.burst_frames), []
-        measurements = burst.fuse([self._pipeline.measure(frame) for frame in frames])
+        measurements = burst.fuse([plants for _, plants in self._pipeline.measure_each(frames)])
         captured, plants = frames[0].captured, [own.plant for own in measurements]
         identities = self._history.observe(captured.timestamp(), plants)
         messages: list[Message] = []

@@ -68,7 +68,7 @@ class StandWatch:
     def _has_drifted(self, frame: Frame) -> bool | None:
         if frame.rig is None or frame.right is None:
             return None
-        offset = drift.typical_row_offset_px(frame.rig, frame.left, frame.right)
+        offset = drift.typical_row_offset_px(frame.rig.rectified, (frame.left, frame.right))
         if offset is None:
             return None
         self.row_offset_px = round(offset, 2)

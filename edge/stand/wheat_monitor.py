@@ -19,7 +19,7 @@ from edge.site import plot_fields
 from edge.stand.monitor import BLANK, follows
 from edge.wheat.analysis import MIN_FRAMES, PlotSway, analyse
 from edge.wheat.lodging import CanopyHistory
-from edge.wheat.pipeline import WheatPipeline
+from edge.wheat.pipeline import Glimpse, WheatPipeline
 from edge.wheat.spectra import mean_spectrum
 from edge.wheat.window import Window
 
@@ -41,37 +41,48 @@ class WheatMonitor:
         self.backend = self._pipeline.backend
         self.scene: Scene | None = None
         self._last: Frame | None = None
+        self._waiting: Glimpse | None = None
         self._recent: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=TRAIL_FRAMES)
         # Analysis takes about a second, in which the next window's frames must not be missed.
         self._analyst = ThreadPoolExecutor(1, "analysis")
         self._analysis: Future[None] | None = None
 
     def feed(self, frame: Frame) -> bool:
-        window = self._follow(frame)
-        # The last frame lasts one period too, and half a period more allows for rounding.
-        covered_s = window.duration_s * (1 + 1.5 / len(window.times_s))
+        self._look(frame)
+        # This frame is still with the network. It lasts a period, and a half is for rounding.
+        times_s = [*self._pipeline.window.times_s, frame.time_s or 0]
+        covered_s = (times_s[-1] - times_s[0]) * (1 + 1.5 / len(times_s))
         complete = covered_s >= self._config.wheat.window_s
         if complete:
+            self._catch_up()
             self._submit(self._pipeline.take_window())
         return complete
 
     def preview(self, frame: Frame) -> None:
-        self._follow(frame)
+        self._look(frame)
+        self._catch_up()
         self._pipeline.take_window()
 
-    def _follow(self, frame: Frame) -> Window:
+    def _look(self, frame: Frame) -> None:
         if self._last and not follows(frame, self._last):
             self.finish()
-        self._last = frame
-        self._pipeline.follow(frame)
-        window = self._pipeline.window
-        found = window.found[-1]
-        self._recent.append((window.ids[-1], found.centres_px))
-        draw = partial(draw_recent_trails, frame.left, tuple(self._recent))
-        self.scene = Scene(frame.captured, draw, partial(aiming.for_wheat, frame, found))
-        return window
+        glimpse = self._pipeline.look(frame)
+        self._catch_up()
+        self._last, self._waiting = frame, glimpse
+
+    def _catch_up(self) -> None:
+        if glimpse := self._waiting:
+            self._waiting = None
+            self._pipeline.follow(glimpse)
+            frame, window = glimpse.frame, self._pipeline.window
+            self._recent.append((window.ids[-1], window.found[-1].centres_px))
+            draw = partial(draw_recent_trails, frame.left, tuple(self._recent))
+            self.scene = Scene(
+                frame.captured, draw, partial(aiming.for_wheat, frame, window.found[-1])
+            )
 
     def finish(self) -> None:
+        self._catch_up()
         window = self._pipeline.take_window()
         if window.duration_s >= MIN_WINDOW_SHARE * self._config.wheat.window_s:
             self._submit(window)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge import traits
+from edge import timing, traits
 from edge.choices import TrackerName
+from edge.errors import UserError
 from edge.site import Plot, Site
 from edge.traits import Missing, Value, Values, derive
 from edge.wheat import metric, tracks
@@ -33,10 +34,12 @@ class PlotSway:
     canopy_level_mm: float | None  # of the canopy's top, upward from the camera
 
 
+@timing.stage("sway analysis")
 def analyse(
     window: Window, tracker: TrackerName, site: Site, wind: Wind | None = None
 ) -> list[PlotSway]:
-    """The window needs MIN_FRAMES frames."""
+    if len(window.times_s) < MIN_FRAMES:
+        raise UserError(f"following ears needs at least {MIN_FRAMES} frames")
     times_s = np.array(window.times_s) - window.times_s[0]
     fragments = tracks.group(window.ids, window.found)
     flow = np.array(window.flow) if window.flow else None
@@ -58,15 +61,14 @@ def analyse(
         own = [ear for ear, home in zip(ears, homes, strict=True) if home is plot]
         measured = stretches(wind, own, times_s) if wind and not travelling else []
         unjoined = NO_EARS if wind and len(wind.times_s) and not own else NO_WIND
-        values = _summary(own, times_s) | wind_traits(
-            measured, TRAVELLING if travelling else unjoined
-        )
+        no_wind = TRAVELLING if travelling else unjoined
+        values = canopy_traits([ear.traits for ear in own], measured, no_wind)
+        values |= {"duration_s": float(times_s[-1]), "frames": len(times_s)}
         if travelling:
             values |= {"canopy_frequency_hz": TRAVELLING, "ears_per_m2": TRAVELLING}
         else:
             values["canopy_frequency_hz"] = _flow_frequency(window, flow, times_s, plot)
             values["ears_per_m2"] = metric.ears_per_m2(own, _outline(window, plot), window.rig, up)
-        values |= _lodging_traits(values)
         results.append(
             PlotSway(plot, times_s, own, values, measured, _canopy_level(window, plot, up))
         )
@@ -94,11 +96,13 @@ def _mean_axis(directions: list[Value]) -> Value:
     return float(np.angle(np.exp(2j * np.radians(degrees)).sum(), deg=True) / 2 % 180)
 
 
-def _summary(ears: list[Ear], times_s: np.ndarray) -> dict[str, Value]:
-    def column(name: str) -> list[Value]:
-        return [ear.traits[name] for ear in ears]
+def canopy_traits(ears: list[Values], wind: list[Stretch], no_wind: Missing) -> dict[str, Value]:
+    """Those that follow from the ears' own traits."""
 
-    return {
+    def column(name: str) -> list[Value]:
+        return [ear[name] for ear in ears]
+
+    values = {
         "ears": len(ears),
         "ears_with_frequency": sum(
             not isinstance(value, Missing) for value in column("frequency_hz")
@@ -109,9 +113,9 @@ def _summary(ears: list[Ear], times_s: np.ndarray) -> dict[str, Value]:
             for prefix, (share, _) in traits.QUANTILES.items()
         },
         "direction_deg": _mean_axis(column("direction_deg")),
-        "duration_s": float(times_s[-1]),
-        "frames": len(times_s),
+        **wind_traits(wind, no_wind),
     }
+    return values | _lodging_traits(values)
 
 
 def _outline(window: Window, plot: Plot | None) -> np.ndarray:

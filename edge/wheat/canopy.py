@@ -1,36 +1,43 @@
 """The canopy's motion from optical flow, which needs no detector."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
+from calibration import patches
+from edge import timing
 from edge.images import rescale
 from edge.traits import Missing, Value, quantile
 from edge.wheat.spectra import Resonance, along_main_axis, find_resonances
 
-FLOW_PX = 192  # along the shorter side
-PATCH_PX = 16
-LEAST_SWAY_PX = 0.15  # at the flow's own resolution
+FLOW_PX = 96  # along the shorter side
+PATCH_PX, LEVELS = 8, 1
+LEAST_SWAY_PX = 0.075  # at the flow's own resolution
 MIN_SWAYING_SHARE = 0.1
+
+
+@cache
+def _patch_centres(height: int, width: int) -> np.ndarray:
+    cells = np.indices((height // PATCH_PX, width // PATCH_PX))[::-1].transpose(1, 2, 0)
+    return np.ascontiguousarray((cells + 0.5) * PATCH_PX - 0.5, np.float32)
 
 
 class CanopyFlow:
     def __init__(self) -> None:
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._flow.setFinestScale(1)
         self._previous: np.ndarray | None = None
 
-    def step(self, image: np.ndarray) -> np.ndarray:
+    @timing.stage("canopy flow")
+    def step(self, grey: np.ndarray) -> np.ndarray:
         """(rows, columns, 2): how far each patch has moved since the last picture."""
-        small = cv2.cvtColor(rescale(image, FLOW_PX / min(image.shape[:2])), cv2.COLOR_BGR2GRAY)
-        previous = (
-            self._previous
-            if self._previous is not None and self._previous.shape == small.shape
-            else small
-        )
-        self._previous = small
-        flow = self._flow.calc(previous, small, None)  # type: ignore[call-overload]
-        patches = (small.shape[1] // PATCH_PX, small.shape[0] // PATCH_PX)
-        return cv2.resize(flow, patches, interpolation=cv2.INTER_AREA)
+        small = rescale(grey, FLOW_PX / min(grey.shape))
+        previous = small if self._previous is None else self._previous
+        # A new working scale can round the size differently.
+        self._previous = small = cv2.resize(small, previous.shape[::-1])
+        cells = _patch_centres(*small.shape)
+        starts = cells.reshape(-1, 2)
+        ends, unlike = patches.follow(previous, small, starts, starts, LEVELS, PATCH_PX)
+        return ((ends - starts) * np.isfinite(unlike)[:, None]).reshape(cells.shape)
 
 
 def canopy_frequency(times_s: np.ndarray, steps: np.ndarray) -> Value:

@@ -6,6 +6,7 @@ import numpy as np
 
 # Where missed and false ears balance: after one look at a frame, and after two at a photo.
 MIN_EAR_SCORE, MIN_PHOTO_SCORE = 0.35, 0.4
+SAME_EAR_IOU = 0.7
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Detections:
     def from_boxes(boxes: np.ndarray, scores: np.ndarray) -> "Detections":
         """`boxes` is (ears, 4): left, top, width, height."""
         centres = boxes[:, :2] + boxes[:, 2:] / 2
-        looks, points, steps = (np.full((len(scores), n), np.nan, np.float32) for n in (0, 3, 2))
-        return Detections(centres, boxes[:, 2:], scores, looks, points, steps)
+        blank = np.full((len(scores), 3), np.nan, np.float32)
+        return Detections(centres, boxes[:, 2:], scores, blank[:, :0], blank, blank[:, :2])
 
     @staticmethod
     def concatenate(parts: list["Detections"]) -> "Detections":
@@ -37,7 +38,7 @@ class Detections:
 
     @property
     def boxes(self) -> np.ndarray:
-        return np.c_[self.centres_px - self.sides_px / 2, self.sides_px]
+        return np.hstack([self.centres_px - self.sides_px / 2, self.sides_px])
 
     @property
     def sizes_px(self) -> np.ndarray:
@@ -47,4 +48,6 @@ class Detections:
         return len(self.scores)
 
     def __getitem__(self, chosen: np.ndarray) -> "Detections":
-        return Detections(*(column[chosen] for column in vars(self).values()))
+        # take is several times faster than indexing.
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Detections(*(column.take(rows, 0) for column in vars(self).values()))

@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 from calibration.rig import StereoRig
 from edge import polylines
 from edge.traits import Missing, Value, derive
+from edge.wheat.depth import matched_frames_share
 from edge.wheat.sway import Ear
 
 MIN_MATCHED_SHARE = 0.5
@@ -30,10 +31,10 @@ def _path_mm(ear: Ear, times_s: np.ndarray, rig: StereoRig) -> np.ndarray | Miss
     track = ear.trajectory.track
     depths = track.seen.points_mm[:, 2]
     matched = np.isfinite(depths)
-    if matched.mean() < MIN_MATCHED_SHARE:
+    if matched.mean() < MIN_MATCHED_SHARE * matched_frames_share(times_s):
         return Missing("the ear does not match between the eyes")
     filled = np.interp(
-        times_s, times_s[track.frames[matched]], median_filter(depths[matched], 5, mode="nearest")
+        times_s, times_s[track.frames[matched]], median_filter(depths[matched], 3, mode="nearest")
     )
     smoothed = gaussian_filter1d(filled, DEPTH_SMOOTHING_S / np.median(np.diff(times_s)))
     return _rays(rig, ear.trajectory.centres_px) * smoothed[:, None]

@@ -56,7 +56,7 @@ def _rows(path: Path) -> Iterator[list[float]]:
                 yield [frame, left - 1, top - 1, width, height, abs(score)]
 
 
-def read_detections(path: Path) -> list[Detections]:
+def read_detections(path: Path) -> Iterator[Detections]:
     """One entry for each frame up to the last that has a detection."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
@@ -65,18 +65,18 @@ def read_detections(path: Path) -> list[Detections]:
         raise UserError(f"{path}: holds no detections")
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     starts = np.searchsorted(rows[:, 0], np.arange(2, rows[-1, 0] + 1))
-    return [
+    return (
         Detections.from_boxes(own[:, 1:5], own[:, 5].clip(1e-6)) for own in np.split(rows, starts)
-    ]
+    )
 
 
-def write_tracks(file: TextIO, ears: list[Ear]) -> None:
+def write_tracks(file: TextIO, ears: dict[int, Ear], frames_before: int) -> None:
     """Frames that were bridged rather than seen have a score of 0."""
     blocks = [np.zeros((0, 7))]
-    for ear in ears:
+    for number, ear in ears.items():
         trajectory, track = ear.trajectory, ear.trajectory.track
         block = np.zeros((len(trajectory.centres_px), 7))
-        block[:, 0], block[:, 1] = np.arange(len(block)) + 1, track.ear
+        block[:, 0], block[:, 1] = np.arange(len(block)) + frames_before + 1, number
         block[:, 2:4], block[:, 4:6] = (
             trajectory.centres_px - track.sides_px / 2 + 1,
             track.sides_px,

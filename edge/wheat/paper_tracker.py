@@ -5,13 +5,11 @@ distance falls linearly to 0 at the gate, histograms give their correlation, are
 and direction is (1 + cosine) / 2 against the track's last step. All ears share one label.
 """
 
-import cv2
 import numpy as np
 
 from edge.polylines import unit
 from edge.wheat.assignment import best_pairs, nearby_pairs
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
-from edge.wheat.merging import MIN_FRAGMENT
 from edge.wheat.tracks import NO_EAR, Track
 
 DISTANCE, HISTOGRAM, AREA, DIRECTION, LABEL = 0.3, 0.2, 0.1, 0.1, 0.3
@@ -44,9 +42,9 @@ class PaperTracker:
         self._next_id = 1
 
     @staticmethod
-    def describe(image: np.ndarray, found: Detections) -> np.ndarray:
+    def describe(grey: np.ndarray, found: Detections) -> np.ndarray:
         """Histograms scaled so that their dot product is their correlation."""
-        bins = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) // (256 // HISTOGRAM_BINS)
+        bins = grey // (256 // HISTOGRAM_BINS)
         counts = np.array(
             [
                 np.bincount(
@@ -64,7 +62,7 @@ class PaperTracker:
         own, headings = np.full(len(ears), NO_EAR), np.zeros((len(ears), 2))
         waiting = time_s - self._seen_s < FORGET_S
         if len(ears) and len(self._last):
-            rows, tracks = nearby_pairs(ears.centres_px, self._last.centres_px, CANDIDATES, GATE_PX)
+            rows, tracks = nearby_pairs(ears.centres_px, self._last.centres_px, CANDIDATES)
             similarity = _similarity(self._last[tracks], self._headings[tracks], ears[rows])
             pairs = best_pairs(rows, tracks, similarity - MIN_SIMILARITY)
             rows, tracks = rows[pairs], tracks[pairs]
@@ -111,4 +109,4 @@ class PaperTracker:
                 long[host], occupied[host, short.frames] = long[host].joined(short), True
             else:
                 alone.append(short)
-        return [track for track in long + alone if len(track.frames) >= MIN_FRAGMENT]
+        return long + alone

@@ -1,16 +1,16 @@
 """The default tracker. Ears do not travel or leave: each sways around a root, and comes back."""
 
-import cv2
 import numpy as np
 
-from edge.images import sample
-from edge.wheat.assignment import best_pairs, nearby_pairs
+from edge.images import rescale, sample
+from edge.polylines import norms
+from edge.wheat.assignment import best_pairs, nearby_pairs, nearest
 from edge.wheat.detections import MIN_EAR_SCORE, Detections
 from edge.wheat.merging import merge
 from edge.wheat.oscillators import POSITION, REST, Oscillators
 from edge.wheat.tracks import NO_EAR
 
-CANDIDATES = 8
+CANDIDATES = 6
 JITTER_SHARE = 0.03  # of an ear's size
 MIN_SIDE_SPREAD, FIRST_SIDE_SPREAD = 0.02, 0.07  # of the logarithm of a box's side
 TAIL = 5.0  # degrees of freedom: boxes jump when ears overlap
@@ -24,7 +24,9 @@ NEIGHBOURS = 6
 NEIGHBOUR_SHARE = 0.7
 WIND_LEARNING_RATE = 0.12
 
-_LOOK_GRID = np.stack(np.meshgrid(*[np.linspace(-0.3, 0.3, 4)] * 2), -1).reshape(-1, 2)
+_SPOTS = np.stack(np.meshgrid(*[np.linspace(-0.3, 0.3, 4)] * 2), -1).ravel()
+# Takes a box's centre and sides to the x and y of sixteen spots in it.
+_LOOK_GRID = np.vstack([np.tile(np.eye(2), 16), np.tile(np.eye(2), 16) * _SPOTS])
 _EAR = np.dtype(
     [
         ("id", int),
@@ -48,14 +50,14 @@ class RootedTracker:
         self._spread = np.eye(2)  # how the misses divide between directions
 
     @staticmethod
-    def describe(image: np.ndarray, found: Detections) -> np.ndarray:
+    def describe(grey: np.ndarray, found: Detections) -> np.ndarray:
         """Each ear's pattern of light and shade, which clouds do not change."""
         if not len(found):
             return found.looks
-        spots = found.centres_px[:, None] + found.sides_px[:, None] * _LOOK_GRID
-        shades = sample(cv2.pyrDown(cv2.extractChannel(image, 1)), spots / 2).astype(np.float32)
+        spots = (np.hstack([found.centres_px, found.sides_px]) @ _LOOK_GRID).reshape(-1, 16, 2)
+        shades = sample(rescale(grey, 0.5), spots / 2).astype(np.float32)
         shades -= shades.mean(1, keepdims=True)
-        return shades / (np.linalg.norm(shades, axis=1, keepdims=True) + 10)
+        return shades / (norms(shades)[:, None] + 10)
 
     merge = staticmethod(merge)
 
@@ -77,90 +79,92 @@ class RootedTracker:
             ids[new] = self._admit(found[new], time_s)
         return ids
 
-    def _jitter_px2(self, ears: np.ndarray) -> np.ndarray:
-        return JITTER_SHARE**2 * np.exp(self._ears["log_sides"][ears].sum(1))
+    def _jitter_px2(self) -> np.ndarray:
+        log_width, log_height = self._ears["log_sides"].T
+        return JITTER_SHARE**2 * np.exp(log_width + log_height)
 
     def _associate(self, found: Detections) -> tuple[np.ndarray, np.ndarray]:
-        predicted, own = self._motion.state[:, POSITION], self._ears
-        detections, ears = nearby_pairs(found.centres_px, predicted, CANDIDATES, np.inf)
-        jitter, doubt = self._jitter_px2(ears), self._motion.covariance[ears, POSITION, POSITION]
+        predicted, own, jitter = self._motion.state[:, POSITION], self._ears, self._jitter_px2()
+        doubt = self._motion.covariance[:, POSITION, POSITION]
         (xx, xy), (_, yy) = self._spread
         xx, xy, yy = doubt * xx + jitter, doubt * xy, doubt * yy + jitter
         determinant = xx * yy - xy**2
-
-        hits = own["hits"][ears]
-        side_variance = own["side_variance"][ears] * (1 + 1 / hits)
-        side_misses = np.log(found.sides_px)[detections] - own["log_sides"][ears]
-        gains = (
+        side_variance = own["side_variance"] * (1 + 1 / own["hits"])
+        ear_gains = (
             MATCH_GAIN
-            - _surprise((side_misses**2).sum(1) / side_variance)
             - np.log(side_variance / FIRST_SIDE_SPREAD**2)
             - 0.5 * np.log(determinant / jitter**2)
-            - NEW_EAR_DOUBT * (1 - own["presence"][ears])
-            + 2 * np.log(np.minimum(found.scores[detections] / MIN_EAR_SCORE, 1))
+            - NEW_EAR_DOUBT * (1 - own["presence"])
         )
-        if self._looks.shape[1]:
-            gains -= LOOK_WEIGHT * (
-                ((found.looks[detections] - self._looks[ears]) ** 2).sum(1) - 0.3
-            )
 
-        def match(misses: np.ndarray) -> np.ndarray:
-            x, y = misses.T
-            distances = (yy * x**2 - 2 * xy * x * y + xx * y**2) / determinant
+        detections, ears = nearby_pairs(found.centres_px, predicted, CANDIDATES)
+
+        def gaps(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+            return seen.take(detections, 0) - expected.take(ears, 0)
+
+        side_misses = norms(gaps(np.log(found.sides_px), own["log_sides"]))
+        gains = ear_gains[ears] - _surprise(side_misses**2 / side_variance[ears])
+        gains += 2 * np.log(np.minimum(found.scores / MIN_EAR_SCORE, 1))[detections]
+        if self._looks.shape[1]:
+            gains -= LOOK_WEIGHT * (norms(gaps(found.looks, self._looks)) ** 2 - 0.3)
+        xx, xy, yy = (np.array([xx, 2 * xy, yy]) / determinant).take(ears, 1)
+
+        def match(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+            distances = yy * x**2 - xy * x * y + xx * y**2
             return best_pairs(detections, ears, gains - _surprise(distances))
 
-        misses = found.centres_px[detections] - predicted[ears]
-        pairs = match(misses)
+        misses = gaps(found.centres_px, predicted).T
+        pairs = match(*misses)
         if len(pairs) >= NEIGHBOURS:
             # A gust or a shaking pole moves every ear at once.
-            shared = np.median(misses[pairs], axis=0)
+            shared = np.sort(misses.take(pairs, 1))[:, len(pairs) // 2]
             if shared @ shared > jitter.mean():
-                pairs = match(misses - shared)
+                pairs = match(*(misses - shared[:, None]))
         return detections[pairs], ears[pairs]
 
     def _learn(self, ears: np.ndarray, seen: Detections, time_s: float, elapsed_s: float) -> None:
-        motion, own = self._motion, self._ears
-        misses, jitter = seen.centres_px - motion.state[ears, POSITION], self._jitter_px2(ears)
-        expected = motion.covariance[ears, POSITION, POSITION] + jitter
-        surprises = (misses**2).sum(1) / expected
-        self._adapt_wind(misses / np.sqrt(expected)[:, None], surprises, jitter)
-        change = motion.correct(ears, misses, jitter * np.maximum(surprises / 12, 1))
-        steady = (own["hits"][ears] >= ESTABLISHED_HITS) & (
-            own["seen_s"][ears] > time_s - 1.5 * elapsed_s
-        )
-        motion.learn_frequencies(ears[steady], elapsed_s)
+        """It works on all ears at once, and the hidden ones miss by nothing."""
+        motion, own, jitter = self._motion, self._ears, self._jitter_px2()
+        visible, sighting = np.zeros(len(own), bool), np.zeros(len(own), int)
+        visible[ears], sighting[ears] = True, np.arange(len(ears))
 
-        hidden = np.ones(len(own), bool)
-        hidden[ears] = False
-        if steady.sum() >= NEIGHBOURS and hidden.any():
+        def misses_of(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
+            return (values.take(sighting, 0) - expected) * visible[:, None]
+
+        misses = misses_of(seen.centres_px, motion.state[:, POSITION])
+        scaled = misses / np.sqrt(motion.covariance[:, POSITION, POSITION] + jitter)[:, None]
+        surprises = norms(scaled) ** 2
+        self._adapt_wind(scaled, surprises[ears], float(jitter.mean()))
+        noise = np.where(visible, jitter * np.maximum(surprises / 12, 1), np.inf)
+        change = motion.correct(misses, noise)
+        steady = visible & (own["hits"] >= ESTABLISHED_HITS)
+        steady &= own["seen_s"] > time_s - 1.5 * elapsed_s
+        motion.learn_frequencies(steady, elapsed_s)
+
+        hidden, guides = np.flatnonzero(~visible & (own["hits"] > 1)), np.flatnonzero(steady)
+        if len(guides) >= NEIGHBOURS and len(hidden):
             # Hidden ears feel the same gusts as the ones around them.
             rests = motion.state[:, REST]
-            _, around = nearby_pairs(rests[hidden], rests[ears[steady]], NEIGHBOURS, np.inf)
-            shared = change[steady][around.reshape(-1, NEIGHBOURS), :REST].mean(1)
-            motion.state[hidden, :REST] += NEIGHBOUR_SHARE * shared
+            around = guides[nearest(rests.take(hidden, 0), rests.take(guides, 0), NEIGHBOURS)]
+            shared = change.take(around.T, 0).sum(0)[:, :REST]
+            motion.state[hidden, :REST] += NEIGHBOUR_SHARE / NEIGHBOURS * shared
 
-        own["hits"][ears] += 1
+        own["hits"] += visible
         own["seen_s"][ears] = time_s
-        own["presence"] += (~hidden - own["presence"]) * np.where(hidden, 0.02, 0.08)
-        rate = np.maximum(1 / own["hits"][ears], 0.02)
-        side_misses = np.log(seen.sides_px) - own["log_sides"][ears]
-        own["log_sides"][ears] += rate[:, None] * side_misses
-        variance = own["side_variance"][ears]
-        squared = np.minimum((side_misses**2).mean(1), 6 * variance) + MIN_SIDE_SPREAD**2
-        own["side_variance"][ears] += np.minimum(rate, 0.05) * (squared - variance)
-        self._looks[ears] += rate[:, None] * (seen.looks - self._looks[ears])
+        own["presence"] += (visible - own["presence"]) * np.where(visible, 0.08, 0.02)
+        rate = np.maximum(1 / own["hits"], 0.02) * visible
+        side_misses = misses_of(np.log(seen.sides_px), own["log_sides"])
+        own["log_sides"] += rate[:, None] * side_misses
+        variance = own["side_variance"]
+        squared = np.minimum(norms(side_misses) ** 2 / 2, 6 * variance) + MIN_SIDE_SPREAD**2
+        variance += np.minimum(rate, 0.05) * (squared - variance)
+        if self._looks.shape[1]:
+            self._looks += rate.astype(np.float32)[:, None] * misses_of(seen.looks, self._looks)
 
-    def _adapt_wind(
-        self, scaled_misses: np.ndarray, surprises: np.ndarray, jitter: np.ndarray
-    ) -> None:
-        excess = np.minimum(surprises, 9).mean() / 2
-        self._wind_px2 = float(
-            np.clip(
-                self._wind_px2 * (excess + 0.05) ** WIND_LEARNING_RATE,
-                jitter.mean(),
-                3000 * jitter.mean(),
-            )
-        )
+    def _adapt_wind(self, scaled_misses: np.ndarray, surprises: np.ndarray, jitter: float) -> None:
+        excess = float(np.minimum(surprises, 9).mean()) / 2
+        wind_px2 = self._wind_px2 * (excess + 0.05) ** WIND_LEARNING_RATE
+        self._wind_px2 = min(max(wind_px2, jitter), 3000 * jitter)
         spread = scaled_misses.T @ scaled_misses + 0.1 * np.eye(2)
         self._spread += 0.03 * (2 * spread / np.trace(spread) - self._spread)
 
@@ -169,7 +173,7 @@ class RootedTracker:
         patience = np.where(hits < ESTABLISHED_HITS, FORGET_NEW_S, np.minimum(hits * 0.1, FORGET_S))
         kept = time_s - self._ears["seen_s"] <= patience
         if not kept.all():
-            self._ears, self._looks = self._ears[kept], self._looks[kept]
+            self._ears, self._looks = self._ears.compress(kept), self._looks.compress(kept, 0)
             self._motion.keep(kept)
 
     def _admit(self, found: Detections, time_s: float) -> np.ndarray:
@@ -186,7 +190,7 @@ class RootedTracker:
         else:
             usual, self._looks = np.zeros((4, 2)), found.looks.copy()
             self._wind_px2 = float(np.median(found.sizes_px) / 4) ** 2
-        self._ears = np.concatenate([self._ears, new])
+        self._ears = np.concatenate([self._ears, new], dtype=_EAR)
         self._motion.add(
             found.centres_px, usual, self._wind_px2, (JITTER_SHARE * found.sizes_px) ** 2
         )

@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 from edge.traits import Missing
 
 BAND_HZ = (0.3, 5.0)
-FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 200)
-DAMPING_RATIOS = np.geomspace(0.025, 0.6, 12)
+FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 140)
+DAMPING_RATIOS = np.geomspace(0.025, 0.6, 10)
 USUAL_DAMPING, DAMPING_LOG_SPREAD = 0.1, 0.8
 # Flat below a corner in hertz, and falling above it. Turbulence falls at 5/3.
 WIND_SHAPES = ((0, 0), (0, 0.8), (0.4, 5 / 3), (0.6, 2))
@@ -27,6 +27,7 @@ DYNAMIC_RANGE = 0.003
 TAPER_SHARE = 0.08
 # Neighbouring bins of a tapered, gap-filled record are not independent.
 BIN_WEIGHT = 0.8
+TINY = 1e-37
 
 TOO_SHORT = Missing("followed too briefly")
 STILL = Missing("too still to show a frequency")
@@ -124,8 +125,10 @@ def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[
     natural, damping = (grid.ravel() for grid in np.meshgrid(FREQUENCIES_HZ, DAMPING_RATIOS))
     ratio = frequencies[:, None] / natural
     stiffness = (1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2  # the inverse of the response
+    # Single precision halves the time of the products and logarithms, which are most of the work.
+    stiffness = stiffness.astype(np.float32)
     log_stiffness = np.log(stiffness)
-    prior = 0.5 * (np.log(damping / USUAL_DAMPING) / DAMPING_LOG_SPREAD) ** 2
+    prior = 0.5 * (np.log(damping / USUAL_DAMPING, dtype=np.float32) / DAMPING_LOG_SPREAD) ** 2
 
     width = max(SMOOTHING_HZ / (frequencies[1] - frequencies[0]), 1)
     smoothed = gaussian_filter1d(power, width, axis=1)
@@ -137,12 +140,11 @@ def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[
         return (signal / (signal + floor)) ** 2 + 1e-12
 
     def misfits(wind: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        relative, weights = (own.astype(np.float32) for own in (weights * power / wind, weights))
         # Half of the clipped sum stands in where noise cancels the signal.
-        scale = np.maximum(
-            (weights * power / wind) @ stiffness, (weights * power.clip(0) / wind) @ stiffness / 2
-        )
-        shape = weights @ np.log(wind)[:, None] - weights @ log_stiffness
-        return prior + BIN_WEIGHT * (weights.sum(1, keepdims=True) * np.log(scale) + shape)
+        scale = np.maximum(relative @ stiffness, (relative.clip(0) / 2) @ stiffness)
+        misfit = np.log(scale + TINY) * weights.sum(1, keepdims=True) - weights @ log_stiffness
+        return BIN_WEIGHT * (misfit + weights @ np.log(wind, dtype=np.float32)[:, None]) + prior
 
     weights = trust((smoothed - noise / 2).clip(0) + 0.02 * noise)
     winds = (np.hypot(frequencies, corner) ** -slope for corner, slope in WIND_SHAPES)
@@ -160,7 +162,7 @@ def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[
         )
         wind = wind * excess
         misfit = misfits(wind, weights)
-    belief = np.exp(misfit.min(1, keepdims=True) - misfit)
+    belief = np.exp(misfit.min(1, keepdims=True) - misfit, dtype=float)
     belief /= belief.sum(1, keepdims=True)
     estimates = []
     for grid in (natural, damping):

@@ -9,9 +9,9 @@ from edge.traits import Missing, Value, Values
 from edge.wheat.canopy import FLOW_PX
 from edge.wheat.oscillators import USUAL_HZ
 from edge.wheat.spectra import STILL, Resonance, along_main_axis, find_resonances
-from edge.wheat.texture import has_texture, steadied
+from edge.wheat.texture import steadied
 from edge.wheat.tracks import Track
-from edge.wheat.trajectories import Trajectory, jitter_px2, smooth
+from edge.wheat.trajectories import Trajectory, smooth_alone, smooth_together
 
 # Of an ear's size. Video compression alone moves a box, or a texture, by less.
 LEAST_BOX_SWAY, LEAST_TEXTURE_SWAY = 0.03, 0.012
@@ -50,11 +50,11 @@ def camera_travels(tracks: list[Track], frame_count: int, flow: np.ndarray | Non
 
 
 def _amplitude_px(track: Track) -> float:
-    return float(np.sqrt(max(track.seen.centres_px.var(0).sum() - 2 * jitter_px2(track), 0)))
+    return float(np.sqrt(max(track.variance_px2 - 2 * track.jitter_px2, 0)))
 
 
 def _least_sway_px(track: Track) -> float:
-    return track.size_px * (LEAST_TEXTURE_SWAY if has_texture(track) else LEAST_BOX_SWAY)
+    return track.size_px * (LEAST_TEXTURE_SWAY if track.is_steadied else LEAST_BOX_SWAY)
 
 
 def _resonances(trajectories: list[Trajectory], times_s: np.ndarray) -> list[Resonance | Missing]:
@@ -105,7 +105,7 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
 def measure_ears(tracks: list[Track], times_s: np.ndarray, travelling: bool) -> list[Ear]:
     """Each ear's sway in the picture."""
     tracks = sorted(map(steadied, tracks), key=lambda track: track.ear)
-    trajectories = smooth(tracks, times_s, np.full(len(tracks), USUAL_HZ))
+    trajectories = smooth_alone(tracks, times_s)
     fits: list[Resonance | Missing] = [TRAVELLING] * len(tracks)
     if not travelling:
         # Gaps are bridged better once each ear's own frequency is roughly known.
@@ -113,6 +113,6 @@ def measure_ears(tracks: list[Track], times_s: np.ndarray, travelling: bool) -> 
             fit.frequency_hz if isinstance(fit, Resonance) else USUAL_HZ
             for fit in _resonances(trajectories, times_s)
         ]
-        trajectories = smooth(tracks, times_s, np.array(rough))
+        trajectories = smooth_together(trajectories, times_s, rough)
         fits = _resonances(trajectories, times_s)
     return [Ear(t, _ear_traits(t, times_s, fit)) for t, fit in zip(trajectories, fits, strict=True)]

@@ -9,11 +9,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from scipy.linalg import solveh_banded
-from scipy.ndimage import median_filter
 
-from calibration.drift import follow_patches
-from edge.wheat.tracks import NO_EAR, Track
+from calibration import patches
+from edge import polylines, timing
+from edge.wheat.tracks import Track, earlier_places
 
+PATCH_PX = 8
+# A patch is lost when it changes by this many times the median, and by more than noise.
+MAX_UNLIKE, NOISE_LEVELS = 2.5, 1.0
 STEP_TRUST = 300.0  # the variance of a box's centre over that of a step
 MAX_SURPRISE_SHARE = 0.35  # of an ear's size, between its step and its box's
 MAX_JERK = 6.0  # times the usual change between steps
@@ -25,18 +28,16 @@ class TextureSteps:
         self._image: np.ndarray | None = None
         self._ids, self._centres_px = np.zeros(0, int), np.zeros((0, 2))
 
-    def measure(self, image: np.ndarray, ids: np.ndarray, centres_px: np.ndarray) -> np.ndarray:
+    @timing.stage("ear texture")
+    def measure(self, grey: np.ndarray, ids: np.ndarray, centres_px: np.ndarray) -> np.ndarray:
         """How far each ear has moved since the last picture, or NaN."""
-        grey, steps = (
-            cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
-            np.full((len(ids), 2), np.nan, np.float32),
-        )
-        shared, now, before = np.intersect1d(ids, self._ids, return_indices=True)
-        now, before = now[shared != NO_EAR], before[shared != NO_EAR]
+        steps = np.full((len(ids), 2), np.nan, np.float32)
+        now, before = earlier_places(ids, self._ids)
         if len(now) and self._image is not None and self._image.shape == grey.shape:
-            were, followed = follow_patches(
-                grey, self._image, centres_px[now], self._centres_px[before], 1
+            were, unlike = patches.follow(
+                grey, self._image, centres_px[now], self._centres_px[before], 1, PATCH_PX
             )
+            followed = unlike < MAX_UNLIKE * np.sort(unlike)[len(unlike) // 2] + NOISE_LEVELS
             steps[now[followed]] = (centres_px[now] - were)[followed]
         self._image, self._ids, self._centres_px = grey, ids, centres_px
         return steps
@@ -45,25 +46,21 @@ class TextureSteps:
 def _usable(track: Track) -> np.ndarray:
     """For each pair of successive sightings, whether the step between them was measured."""
     steps = track.seen.steps_px[1:]
-    surprises = np.linalg.norm(steps - np.diff(track.seen.centres_px, axis=0), axis=1)
+    surprises = polylines.norms(steps - np.diff(track.seen.centres_px, axis=0))
     usable = (np.diff(track.frames) == 1) & (surprises < MAX_SURPRISE_SHARE * track.size_px)
     if usable.sum() > 5:
         # Spikelets repeat along an ear, so a patch can lock on to the wrong one for a frame.
         own = steps[usable]
-        jerks = np.linalg.norm(own - median_filter(own, (5, 1), mode="mirror"), axis=1)
-        usable[usable] = jerks <= MAX_JERK * np.median(np.linalg.norm(np.diff(own, axis=0), axis=1))
+        jerks = polylines.norms(own - cv2.medianBlur(own.reshape(-1, 1, 2), 5)[:, 0])
+        usable[usable] = jerks <= MAX_JERK * np.median(polylines.norms(np.diff(own, axis=0)))
     return usable
-
-
-def has_texture(track: Track) -> bool:
-    return bool(_usable(track).sum() >= max(LEAST_STEPS_SHARE * len(track.frames), 3))
 
 
 def steadied(track: Track) -> Track:
     """With centres that agree best with both the boxes and the steps."""
-    if not has_texture(track):
-        return track
     centres, usable = track.seen.centres_px, _usable(track)
+    if usable.sum() < max(LEAST_STEPS_SHARE * len(track.frames), 3):
+        return track
     known, steps = track.frames[1:][usable], track.seen.steps_px[1:][usable]
     # An unmeasured step is like its neighbours, the more so the nearer and steadier they are.
     middles, spans = (track.frames[1:] + track.frames[:-1] + 1) / 2, np.diff(track.frames)
@@ -76,6 +73,5 @@ def steadied(track: Track) -> Track:
 
     bands = np.array([1 + np.r_[trust, 0] + np.r_[0, trust], np.r_[-trust, 0]])
     targets = centres - np.diff(trust[:, None] * expected, axis=0, prepend=0, append=0)
-    return replace(
-        track, seen=replace(track.seen, centres_px=solveh_banded(bands, targets, lower=True))
-    )
+    centres = solveh_banded(bands, targets, lower=True, check_finite=False)
+    return replace(track, seen=replace(track.seen, centres_px=centres), is_steadied=True)

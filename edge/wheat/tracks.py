@@ -1,5 +1,6 @@
 """A window's sightings, grouped into tracks."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from edge.wheat.detections import Detections
 
+MIN_FRAGMENT = 3  # sightings
 NO_EAR = 0  # the id of a detection that belongs to no track
 
 
@@ -17,6 +19,7 @@ class Track:
     ear: int
     frames: np.ndarray  # indices into the window's times
     seen: Detections
+    is_steadied: bool = False  # by the ear's own texture
 
     @cached_property
     def centre_px(self) -> np.ndarray:
@@ -24,11 +27,26 @@ class Track:
 
     @cached_property
     def sides_px(self) -> np.ndarray:
-        return np.median(self.seen.sides_px, axis=0)
+        return np.sort(self.seen.sides_px.T)[:, len(self.frames) // 2]
 
-    @property
+    @cached_property
     def size_px(self) -> float:
-        return float(np.sqrt(self.sides_px.prod()))
+        return math.sqrt(self.sides_px[0] * self.sides_px[1])
+
+    @cached_property
+    def look(self) -> np.ndarray:
+        return self.seen.looks.mean(0)
+
+    @cached_property
+    def variance_px2(self) -> float:
+        """Of both axes together."""
+        return float(((self.seen.centres_px - self.centre_px) ** 2).sum() / len(self.frames))
+
+    @cached_property
+    def jitter_px2(self) -> float:
+        """The detector's noise, from fourth differences, which sway hardly reaches."""
+        rough = np.diff(self.seen.centres_px, 4, axis=0)
+        return float(np.median(rough**2) / (70 * 0.455)) + 1e-4 if len(rough) else 1.0
 
     def joined(self, other: "Track") -> "Track":
         """With the other's sightings in the frames that this lacks, under the older id."""
@@ -47,5 +65,15 @@ def group(ids: list[np.ndarray], found: list[Detections]) -> list[Track]:
     return [
         Track(int(ears[run[0]]), frames[run], seen[run])
         for run in runs
-        if len(run) and ears[run[0]] != NO_EAR
+        if len(run) >= MIN_FRAGMENT and ears[run[0]] != NO_EAR
     ]
+
+
+def earlier_places(ids: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of the ears that both frames show: in `ids`, and in `earlier`."""
+    order = earlier.argsort()
+    places = earlier.searchsorted(ids, sorter=order)
+    now = np.flatnonzero((places < len(earlier)) & (ids != NO_EAR))
+    before = order[places[now]]
+    shared = earlier[before] == ids[now]
+    return now[shared], before[shared]

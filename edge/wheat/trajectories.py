@@ -1,13 +1,13 @@
 """Positions for every frame, bridging gaps as an oscillator in its neighbours' wind would."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d
-from scipy.spatial import KDTree
 
-from edge.wheat.oscillators import DAMPING_RATIO
+from edge.wheat.assignment import nearest
+from edge.wheat.oscillators import DAMPING_RATIO, USUAL_HZ
 from edge.wheat.tracks import Track
 
 NEIGHBOURS = 8
@@ -62,12 +62,6 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray, stiffness: float) 
     return solveh_banded(bands, targets, lower=True, check_finite=False)
 
 
-def jitter_px2(track: Track) -> float:
-    """The detector's noise, from fourth differences, which sway hardly reaches."""
-    rough = np.diff(track.seen.centres_px, 4, axis=0)
-    return float(np.median(rough**2) / (70 * 0.455)) + 1e-4 if len(rough) else 1.0
-
-
 def _is_known(track: Track, times_s: np.ndarray) -> np.ndarray:
     seen_s = times_s[track.frames]
     following = np.searchsorted(seen_s, times_s).clip(1, len(seen_s) - 1)
@@ -77,37 +71,39 @@ def _is_known(track: Track, times_s: np.ndarray) -> np.ndarray:
     )
 
 
-def smooth(
-    tracks: list[Track], times_s: np.ndarray, frequencies_hz: np.ndarray
-) -> list[Trajectory]:
-    if not tracks:
-        return []
-    stencils = [_stencil(times_s, frequency) for frequency in frequencies_hz]
-    stiffness = [
-        STIFFNESS * jitter_px2(t) / (0.4 * t.seen.centres_px.var(0).mean() + 0.01) for t in tracks
-    ]
-    calm = np.zeros((len(times_s) - 2, 2))
-    offsets = [_fit(track, stencils[i], calm, stiffness[i]) for i, track in enumerate(tracks)]
+def _stiffness(track: Track) -> float:
+    return STIFFNESS * track.jitter_px2 / (0.2 * track.variance_px2 + 0.01)
 
+
+def smooth_alone(tracks: list[Track], times_s: np.ndarray) -> list[Trajectory]:
+    """Each as a usual ear in no wind, which is enough to find its frequency roughly."""
+    stencil, calm = _stencil(times_s, USUAL_HZ), np.zeros((len(times_s) - 2, 2))
+    return [
+        Trajectory(t, t.centre_px + _fit(t, stencil, calm, _stiffness(t)), _is_known(t, times_s))
+        for t in tracks
+    ]
+
+
+def smooth_together(
+    rough: list[Trajectory], times_s: np.ndarray, frequencies_hz: list[float]
+) -> list[Trajectory]:
+    """Each at its own frequency, in the wind that its neighbours show."""
+    tracks = [trajectory.track for trajectory in rough]
+    stencils = [_stencil(times_s, frequency) for frequency in frequencies_hz]
+    winds = np.zeros((len(tracks), len(times_s) - 2, 2), np.float32)
     if len(tracks) > NEIGHBOURS:
         seen = np.zeros((len(tracks), len(times_s), 1), np.float32)
-        for own, track in zip(seen, tracks, strict=True):
-            own[track.frames] = 1
+        for index, (trajectory, track) in enumerate(zip(rough, tracks, strict=True)):
+            seen[index, track.frames] = 1
+            winds[index] = _wind_of(stencils[index], trajectory.centres_px - track.centre_px)
         seen = seen[:, 1:-1]
-        winds = (
-            np.array([_wind_of(*own) for own in zip(stencils, offsets, strict=True)], np.float32)
-            * seen
-        )
+        winds *= seen
         centres = np.array([track.centre_px for track in tracks])
+        around = nearest(centres, centres, NEIGHBOURS + 1)[:, 1:].T
+        shared = sum(winds[own] for own in around) / (sum(seen[own] for own in around) + 0.5)
         blur = GUST_SMOOTHING_S / np.median(np.diff(times_s))
-        for index, around in enumerate(KDTree(centres).query(centres, NEIGHBOURS + 1)[1][:, 1:]):
-            wind = gaussian_filter1d(
-                winds[around].sum(0) / (seen[around].sum(0) + 0.5), blur, axis=0
-            )
-            offsets[index] = _fit(
-                tracks[index], stencils[index], SHARED_WIND * wind, stiffness[index]
-            )
+        winds = SHARED_WIND * gaussian_filter1d(shared, blur, axis=1)
     return [
-        Trajectory(t, t.centre_px + own, _is_known(t, times_s))
-        for t, own in zip(tracks, offsets, strict=True)
+        replace(own, centres_px=t.centre_px + _fit(t, stencil, wind, _stiffness(t)))
+        for own, t, stencil, wind in zip(rough, tracks, stencils, winds, strict=True)
     ]

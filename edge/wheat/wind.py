@@ -20,6 +20,9 @@ class Wind:
     times_s: np.ndarray  # rising, from the window's first frame
     speeds_m_s: np.ndarray
 
+    def after(self, start_s: float) -> "Wind":
+        return Wind(self.times_s - start_s, self.speeds_m_s)
+
 
 @dataclass(frozen=True)
 class Stretch:

@@ -1,6 +1,6 @@
 """A stretch of tracked frames, gathered for analysis."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -25,6 +25,13 @@ class Window:
         self.times_s.append(time_s)
         self.found.append(found)
         self.ids.append(ids)
+
+    def take_first(self, count: int) -> "Window":
+        series = {name: getattr(self, name) for name in ("times_s", "found", "ids", "flow")}
+        first = replace(self, **{name: own[:count] for name, own in series.items()})
+        for own in series.values():
+            del own[:count]
+        return first
 
     @property
     def duration_s(self) -> float:

@@ -1,14 +1,16 @@
 """Renders the demo's scenes: `python -m models.scenes.bundled`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from calibration.opencv_files import as_opencv_yaml
 from edge import demo
-from edge.report.video import write_video
+from edge.report.video import VideoWriter
 from models.scenes import backdrops, wheat
 from models.scenes.corn import CornPlant, grow_corn
 from models.scenes.stereo_rig import CornScene, photograph
@@ -32,10 +34,10 @@ def corn_row(seed: int, plants: int, sway_mm: float = 0.0) -> CornScene:
     return photograph(rng, grown, backdrops.sky(rng, (1200, 560)), spacing_mm=1300)
 
 
-def _corn_frames() -> Iterator[tuple[float, np.ndarray]]:
+def _corn_frames() -> Iterator[np.ndarray]:
     for index in range(CORN_FRAMES):
         scene = corn_row(CORN_SEED, 3, 70 * np.sin(2 * np.pi * index / CORN_FRAMES))
-        yield index / CORN_FPS, np.hstack([scene.left, scene.right])
+        yield np.hstack([scene.left, scene.right])
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,19 @@ class WheatClip:
 
 
 def wheat_clip(
-    seed: int, seconds: float, size: backdrops.Size = (640, 384), amplitude_px: float = 9.0
+    seed: int,
+    seconds: float,
+    size: backdrops.Size = (640, 384),
+    amplitude_px: float = 9.0,
+    spacing_px: tuple[int, int] = (72, 90),
+    ear_px: float = 62,
 ) -> WheatClip:
     rng = np.random.default_rng([6, seed])
     variety = wheat.Variety(
-        wheat.GOLD * 0.95, awn_share=0.5, plumpness=0.12, contrast=0.4, ear_px=62, nod_rad=0.25
+        wheat.GOLD * 0.95, awn_share=0.5, plumpness=0.12, contrast=0.4, ear_px=ear_px, nod_rad=0.25
     )
-    grid = np.stack(
-        np.meshgrid(np.arange(70, size[0] - 40, 72), np.arange(95, size[1], 90)), -1
-    ).reshape(-1, 2)
+    xs, ys = np.arange(70, size[0] - 40, spacing_px[0]), np.arange(95, size[1], spacing_px[1])
+    grid = np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2)
     rests = grid + rng.uniform(-14, 14, grid.shape)
     frequencies = 1.3 * np.exp(rng.normal(0, 0.13, len(rests)))
     necks = rests + sway(rng, rests, frequencies, amplitude_px, round(seconds * FPS), FPS)
@@ -76,18 +82,22 @@ def wheat_clip(
     )
 
 
+def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float, quality: int) -> None:
+    with closing(VideoWriter(path, fps, quality, preset="slow")) as video:
+        for index, picture in enumerate(pictures):
+            video.add(index / fps, picture)
+
+
 def main() -> None:
     scene = corn_row(CORN_SEED, 3)
     cv2.imwrite(
         str(demo.CORN_PICTURE), np.hstack([scene.left, scene.right]), [cv2.IMWRITE_JPEG_QUALITY, 85]
     )
     demo.CORN_CALIBRATION.write_text(as_opencv_yaml(scene.rig))
-    write_video(demo.CORN_VIDEO, _corn_frames(), CORN_FPS, quality=24, preset="slow")
-    frames = (
-        (index / FPS, picture)
-        for index, picture in enumerate(wheat_clip(seed=0, seconds=10).frames())
-    )
-    write_video(demo.WHEAT_VIDEO, frames, FPS, quality=28, preset="slow")
+    write_video(demo.CORN_VIDEO, _corn_frames(), CORN_FPS, quality=24)
+    write_video(demo.WHEAT_VIDEO, wheat_clip(seed=0, seconds=10).frames(), FPS, quality=28)
+    crowded = wheat_clip(seed=1, seconds=10, size=(1280, 720), spacing_px=(54, 72), ear_px=74)
+    write_video(demo.WHEAT_720P_VIDEO, crowded.frames(), FPS, quality=33)
 
 
 if __name__ == "__main__":

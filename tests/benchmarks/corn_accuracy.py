@@ -12,7 +12,7 @@ from edge.corn import keypoints
 from edge.corn.burst import fuse
 from edge.corn.measure import LEVEL_CAMERA_UP, leaf_traits
 from edge.corn.pipeline import CornPipeline
-from edge.inference.runner import RunnerSettings
+from edge.inference.backends import RunnerSettings
 from edge.traits import Missing
 from models.data.organs import label
 from models.scenes import backdrops

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from calibration.errors import CalibrationError
 from calibration.formats import load_calibration
 from calibration.opencv_files import as_opencv_yaml
+from tests.support import in_right_picture
 
 
 def zed_text(rig):
@@ -58,7 +59,7 @@ def assert_loads_as(path, rig):
     loaded = load_calibration(path).rig(rig.size)
     points = np.random.default_rng(0).uniform([-900, -500, 1000], [900, 500, 4000], (20, 3))
     np.testing.assert_allclose(
-        loaded.in_right_picture(points), rig.in_right_picture(points), atol=1e-4
+        in_right_picture(loaded, points), in_right_picture(rig, points), atol=1e-4
     )
     np.testing.assert_allclose(loaded.left.matrix, rig.left.matrix)
 

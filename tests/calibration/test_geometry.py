@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from calibration import drift
 from calibration.formats import load_calibration
-from calibration.rig import Window
 from models.scenes.backdrops import soil
-from tests.support import cropstand
+from tests.support import cropstand, in_right_picture
 
 
 def in_left_picture(rig, points):
@@ -24,7 +23,7 @@ def test_projection_then_triangulation_returns_the_point(rig, x, y, depth):
     point, pair = np.array([[x, y, 1]]) * depth, rig.rectified
     left, right = (
         pair.left.points(in_left_picture(rig, point)),
-        pair.right.points(rig.in_right_picture(point)),
+        pair.right.points(in_right_picture(rig, point)),
     )
     assert left[0, 1] == pytest.approx(right[0, 1], abs=0.01)
     np.testing.assert_allclose(
@@ -55,17 +54,16 @@ def test_the_row_offset_that_calibration_leaves_is_removed(rig):
     ground = soil(np.random.default_rng(0), (1400, 900))
     raw = photograph_plane(rig, ground, 4.0, (0.3, 0, 0), (0, 0, 2000))
     stale = replace(rig, rotation=cv2.Rodrigues(np.array([0.003, 0, 0.001]))[0] @ rig.rotation)
-    assert drift.typical_row_offset_px(rig, *raw) < 0.15
-    assert drift.typical_row_offset_px(stale, *raw) > 1.3
+    assert drift.typical_row_offset_px(rig.rectified, raw) < 0.15
+    assert drift.typical_row_offset_px(stale.rectified, raw) > 1.3
 
-    whole = Window(0, 0, *rig.size)
-    left, right = (
-        stale.rectified.left.picture(raw[0], whole),
-        stale.rectified.right.picture(raw[1], whole),
+    own, other = drift.match_corners(stale.rectified, raw)
+    left_over = (other - own)[:, 1] - np.c_[other, np.ones(len(other))] @ drift.row_offset(
+        own, other
     )
-    mended = drift.remove_row_offset(right, drift.row_offset(*drift.match_corners(left, right)))
-    own, other = drift.match_corners(left, mended)
-    assert np.median(np.abs(own - other)[:, 1]) < 0.25
+    assert np.median(np.abs(left_over)) < 0.25
+    assert not drift.eyes_are_swapped(stale.rectified, raw)
+    assert drift.eyes_are_swapped(stale.rectified, raw[::-1])
 
 
 def test_calibrate_recovers_the_rig_from_chessboard_pictures(rig, tmp_path):

@@ -16,7 +16,7 @@ from pycuda import driver
 
 __version__ = os.environ.get("STAND_IN_TENSORRT", "10.3.0")
 _major = int(__version__.split(".")[0])
-BUILDS = []
+BUILDS, PROFILES_RUN = [], []
 
 NetworkDefinitionCreationFlag = enum.IntEnum(
     "Flag",
@@ -97,7 +97,7 @@ class OnnxParser:
 
 class _Config:
     def __init__(self):
-        self.flags, self.cache = set(), None
+        self.flags, self.cache, self.shapes = set(), None, []
 
     def set_memory_pool_limit(self, pool, size):
         assert pool is MemoryPoolType.WORKSPACE
@@ -106,7 +106,7 @@ class _Config:
         self.flags.add(flag.name)
 
     def add_optimization_profile(self, profile):
-        self.shapes = profile.shapes
+        self.shapes.append(profile.shapes)
 
     def create_timing_cache(self, content):
         return SimpleNamespace(
@@ -178,7 +178,8 @@ def _output_shapes(session, inputs):
 
 class _Engine:
     def __init__(self, header, graph):
-        self.profile, self.session = header["shapes"], _session(graph)
+        self.profiles, self.session = header["shapes"], _session(graph)
+        self.num_optimization_profiles = len(self.profiles)
         self.broken = ("fp16" if header["half"] else "fp32") in os.environ.get(
             "STAND_IN_BROKEN", ""
         )
@@ -191,13 +192,13 @@ class _Engine:
         return list(self.types)[index]
 
     def get_tensor_mode(self, name):
-        return TensorIOMode.INPUT if name in self.profile else TensorIOMode.OUTPUT
+        return TensorIOMode.INPUT if name in self.profiles[0] else TensorIOMode.OUTPUT
 
     def get_tensor_dtype(self, name):
         return self.types[name]
 
     def get_tensor_profile_shape(self, name, profile):
-        return self.profile[name]
+        return self.profiles[profile][name]
 
     def create_execution_context(self):
         return _Context(self)
@@ -207,11 +208,15 @@ class _Context:
     def __init__(self, engine):
         self._engine, self._shapes, self._addresses = engine, {}, {}
 
+    def set_optimization_profile_async(self, profile, stream):
+        self._profile = profile
+        return True
+
     def _dtype(self, name):
         return _NUMPY[self._engine.types[name].name]
 
     def set_input_shape(self, name, shape):
-        smallest, _, largest = np.array(self._engine.profile[name])
+        smallest, _, largest = np.array(self._engine.profiles[self._profile][name])
         self._shapes[name] = tuple(shape)
         return bool((smallest <= shape).all() and (largest >= shape).all())
 
@@ -223,25 +228,20 @@ class _Context:
         assert type(address) is int
         self._addresses[name] = address
 
-    def _tensor(self, name, shape):
-        return (
-            driver.MEMORY[self._addresses[name]]
-            .view(self._dtype(name))[: np.prod(shape)]
-            .reshape(shape)
-        )
-
     def execute_async_v3(self, stream):
         driver.require_context()
+        PROFILES_RUN.append(self._profile)
+        shapes, addresses = dict(self._shapes), dict(self._addresses)
+
+        def tensor(name, shape):
+            memory = driver.MEMORY[addresses[name]].view(self._dtype(name))
+            return memory[: np.prod(shape)].reshape(shape)
 
         def execute():
             session = self._engine.session
-            inputs = {name: self._tensor(name, shape) for name, shape in self._shapes.items()}
-            for output, result in zip(
-                session.get_outputs(), session.run(None, inputs), strict=True
-            ):
-                self._tensor(output.name, result.shape)[:] = result * (
-                    1.03 if self._engine.broken else 1
-                )
+            results = session.run(None, {name: tensor(name, own) for name, own in shapes.items()})
+            for output, result in zip(session.get_outputs(), results, strict=True):
+                tensor(output.name, result.shape)[:] = result * (1.03 if self._engine.broken else 1)
 
         stream.queue.append(execute)
         return True

@@ -41,5 +41,5 @@ def torch2trt(
         opset_version=onnx_opset,
         dynamo=False,
     )
-    engine = tensorrt.serialise(graph.getvalue(), shapes, fp16_mode)
+    engine = tensorrt.serialise(graph.getvalue(), [shapes], fp16_mode)
     return SimpleNamespace(engine=SimpleNamespace(serialize=lambda: engine))

@@ -1,3 +1,4 @@
+from contextlib import closing
 from fractions import Fraction
 
 import av
@@ -12,7 +13,7 @@ from edge.capture import uvc
 from edge.capture.pictures import read_picture
 from edge.capture.recordings import Recording
 from edge.errors import UserError
-from edge.report.video import write_video
+from edge.report.video import VideoWriter
 
 PICTURE = np.kron(
     np.arange(48, dtype=np.uint8).reshape(4, 4, 3) * 5, np.ones((16, 24, 1), np.uint8)
@@ -61,7 +62,9 @@ def test_left_and_right_files_give_the_side_by_side_frame(tmp_path, names):
 @pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
 def test_a_variable_frame_rate_keeps_its_timestamps(tmp_path, suffix):
     times = [0, 0.03, 0.07, 0.2, 0.23, 0.5]
-    write_video(tmp_path / f"a:b.{suffix}", ((time, PICTURE) for time in times), 30)
+    with closing(VideoWriter(tmp_path / f"a:b.{suffix}", 30)) as video:
+        for time in times:
+            video.add(time, PICTURE)
     assert [
         frame.time_s for frame in Recording(tmp_path / f"a:b.{suffix}").frames()
     ] == pytest.approx(times, abs=0.002)

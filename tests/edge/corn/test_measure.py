@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge import polylines
-from edge.corn.matching import fit_curve
+from edge.corn.matching import fit_curves
 from edge.corn.measure import leaf_traits
 
 UP = np.array([0.0, -1, 0])
@@ -62,7 +62,6 @@ def test_the_fit_passes_over_matches_that_fell_on_the_background():
     true = 3 * np.sin(2 * along)
     values = true + np.random.default_rng(0).normal(0, 0.15, 48)
     values[[5, 6, 7, 20, 33, 34]] -= 12
-    fitted, _ = fit_curve(
-        values, np.full(48, 0.2), 9 * np.exp(-0.5 * ((along[:, None] - along) / 0.5) ** 2)
-    )
+    prior = 9 * np.exp(-0.5 * ((along[:, None] - along) / 0.5) ** 2)
+    fitted, _ = fit_curves(values[None], np.full((1, 48), 0.2), prior[None])
     assert np.abs(fitted - true).max() < 0.25

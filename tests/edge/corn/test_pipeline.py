@@ -12,7 +12,7 @@ from edge import polylines
 from edge.capture.frame import Frame
 from edge.corn import burst
 from edge.corn.pipeline import CornPipeline
-from edge.inference.runner import RunnerSettings
+from edge.inference.backends import RunnerSettings
 from edge.page import aiming
 from edge.site import Plot, Site
 from edge.traits import Missing

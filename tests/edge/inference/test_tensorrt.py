@@ -14,13 +14,15 @@ import pytest
 import build_engines
 from edge.config import Config
 from edge.inference import engine_files, verification
+from edge.inference.backends import RunnerSettings, open_runner
 from edge.inference.builder import build_engine
 from edge.inference.engines import from_onnx, make_engine
 from edge.inference.gpu import the_gpu
 from edge.inference.half_precision import to_half_precision
 from edge.inference.networks import CORN, NETWORKS, STEREO, WHEAT
 from edge.inference.onnx_runner import OnnxRunner
-from edge.inference.runner import InferenceError, RunnerSettings, open_runner
+from edge.inference.runner import InferenceError
+from edge.inference.tensorrt_runner import SLOTS
 from tests.support import STAND_INS
 
 PROFILES = {
@@ -82,6 +84,23 @@ def test_a_built_engine_runs_like_onnx_runtime(install, settings, version, netwo
     assert len(trt.driver.THREADS) == 1
     assert not trt.driver.MEMORY
     assert not trt.driver.PUSHED
+
+
+@pytest.mark.parametrize("in_flight", [2, SLOTS + 3])
+def test_runs_in_flight_keep_their_own_outputs(install, settings, in_flight):
+    trt = install()
+    make(WHEAT, settings)
+    usual = PROFILES[WHEAT].usual["image"]
+    scene = np.tile(verification.sample_inputs(WHEAT)[0]["image"], (1, 2, 2, 1))
+    inputs = [{"image": scene[:, n : n + usual[1], : usual[2] if n % 2 else 320]} for n in range(7)]
+    reference = OnnxRunner(WHEAT.graph_path(None))
+    with closing(open_runner(WHEAT, settings)) as runner:
+        trt.PROFILES_RUN.clear()
+        for own, pending in [(own, runner.submit(own)) for own in inputs[:in_flight]]:
+            found = pending()["ears"]
+            np.testing.assert_allclose(found[:15, 0], reference.run(own)["ears"][:15, 0], atol=4e-3)
+        assert any(np.shares_memory(found, pinned) for pinned in trt.driver.PINNED)
+    assert trt.PROFILES_RUN[:2] == [1, 0]  # the camera's own shape runs on the static profile
 
 
 def test_tensorrt_8_is_held_to_fp32_for_coordinates(install, settings):

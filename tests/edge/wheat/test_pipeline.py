@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from calibration.rig import Lens, StereoRig
 from edge.capture.frame import Frame
 from edge.choices import TrackerName
-from edge.inference.runner import RunnerSettings
+from edge.inference.backends import RunnerSettings
 from edge.site import Mount, Plot, Site
 from edge.wheat.analysis import analyse
 from edge.wheat.pipeline import WheatPipeline
@@ -48,7 +48,7 @@ def test_scenery_has_no_ears(pipeline, scenery):
 def test_a_stereo_camera_gives_millimetres_heights_and_density(pipeline, clip):
     rig, disparity = StereoRig.ideal((640, 384), Lens.of(400, 400, 320, 192), 120), 40
     for index, eyes in enumerate(zip(clip.frames(), clip.frames(disparity), strict=True)):
-        pipeline.follow(Frame("a", *eyes, rig, index / 30))
+        pipeline.follow(pipeline.look(Frame("a", *eyes, rig, index / 30)))
     plots = [
         Plot(name="behind", distance_mm=(1400, 3000)),
         Plot(name="near", distance_mm=(1000, 1400)),

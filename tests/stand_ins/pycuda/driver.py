@@ -1,7 +1,9 @@
 """Stands in for pycuda, and is strict where the real driver is: contexts, pinning and streams."""
 
+import enum
 import itertools
 import threading
+from functools import partial
 
 import numpy as np
 
@@ -49,16 +51,37 @@ class Device:
 
 
 class Stream:
-    """Nothing happens until it is synchronised, so reading too early gives stale data."""
+    """Nothing happens until something waits for it, so a missing wait gives stale data."""
 
     def __init__(self):
         require_context()
-        self.handle, self.queue = self, []
+        self.handle, self.queue, self.done = self, [], 0
+
+    def run_until(self, count):
+        while self.done < count:
+            self.done += 1
+            self.queue.pop(0)()
 
     def synchronize(self):
         require_context()
-        while self.queue:
-            self.queue.pop(0)()
+        self.run_until(self.done + len(self.queue))
+
+    def wait_for_event(self, event):
+        require_context()
+        self.queue.append(event.reach)
+
+
+event_flags = enum.IntEnum("event_flags", {"DISABLE_TIMING": 2})
+
+
+class Event:
+    def __init__(self, flags):
+        require_context()
+
+    def record(self, stream):
+        require_context()
+        self.reach = partial(stream.run_until, stream.done + len(stream.queue))
+        return self
 
 
 class DeviceAllocation(int):

@@ -1,0 +1,39 @@
+"""The choice between TensorRT and ONNX Runtime."""
+
+import importlib.util
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.choices import DEFAULT_ENGINES, Backend
+from edge.inference.networks import Network, int8_path
+from edge.inference.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunnerSettings:
+    backend: Backend = Backend.auto
+    weights: Path | None = None  # None: the shipped ones
+    engines: Path = DEFAULT_ENGINES
+    overlap: bool = True  # of a network with the host's work; without it, each can be timed
+
+
+def open_runner(network: Network, settings: RunnerSettings) -> Runner:
+    """Where TensorRT is installed it has to work: a stand that fell back would miss frames."""
+    graph = network.graph_path(settings.weights)
+    runner: Runner
+    if settings.backend is Backend.tensorrt or (
+        settings.backend is Backend.auto and importlib.util.find_spec("tensorrt")
+    ):
+        from edge.inference.tensorrt_runner import open_verified_engine
+
+        runner = open_verified_engine(graph, settings.engines.expanduser())
+    else:
+        from edge.inference.onnx_runner import OnnxRunner
+
+        runner = OnnxRunner(int8_path(graph) if int8_path(graph).is_file() else graph)
+    runner.overlap = settings.overlap
+    log.info("%s runs on %s", graph, runner.backend)
+    return runner

@@ -1,0 +1,122 @@
+"""cropstand beside its peers, in one run: `python -m tests.benchmarks.peers --help`.
+
+cropstand's whole jobs are the daemon's, from its start until Mosquitto has its last message.
+A peer's clock starts once it is loaded and warm, and it publishes nothing.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+from rich import print as show
+from rich.table import Table
+
+from calibration.formats import load_calibration
+from edge.bench import time_job
+from edge.capture.pictures import list_pictures
+from edge.capture.recordings import Recording
+from edge.choices import Crop
+from edge.cli.bench import stage_table
+from edge.inference.backends import RunnerSettings
+from edge.wheat.detections import Detections
+from edge.wheat.rooted_tracker import RootedTracker
+from models.export import blank_inputs, deployed
+from models.networks import storage
+from models.scenes.sway import sway
+from tests.benchmarks.resources import run_daemon
+from tests.support import Mosquitto
+
+CORN_FRAMES = 120
+PAPER_SHAPES = {
+    "corn": {"image": (1, 1088, 1920, 3)},
+    "stereo": {"left": (1, 704, 640, 3), "right": (1, 704, 832, 3), "planes": (48,)},
+}
+
+
+def peer(python, folder, *arguments):
+    script = Path(__file__).with_name("peer_jobs.py")
+    offline = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": str(folder)}
+    printed = subprocess.run(
+        [python.absolute(), script, *(str(own) for own in arguments)],
+        cwd=folder,
+        env=os.environ | offline,
+        stdout=subprocess.PIPE,
+        check=True,
+    ).stdout
+    stages = json.loads(printed.splitlines()[-1])
+    show(f"peer, {arguments[0]}:", {name: round(ms, 2) for name, ms in stages.items()})
+    return sum(stages.values())
+
+
+def swaying_boxes(ears, frames=300):
+    """A breeze, with the same crowding for any number of ears, and one in ten hidden."""
+    rng = np.random.default_rng(ears)
+    rests = rng.uniform(0, 95 * ears**0.5, (ears, 2))
+    sides = np.exp(rng.normal(np.log(50), 0.25, (ears, 2)))
+    for offsets in sway(rng, rests, 1.3 * np.exp(rng.normal(0, 0.15, ears)), 15, frames):
+        boxes = np.c_[rests + offsets - sides / 2, sides] + rng.normal(0, 1.3, (ears, 4))
+        yield np.c_[boxes, rng.uniform(0.6, 0.95, ears)][rng.random(ears) > 0.1]
+
+
+def time_tracker(frames):
+    tracker = RootedTracker()
+    found = [Detections.from_boxes(own[:, :4], own[:, 4]) for own in frames]
+    started = time.perf_counter()
+    for index, own in enumerate(found):
+        tracker.update(index / 30, own)
+    return 1000 * (time.perf_counter() - started) / len(frames)
+
+
+@torch.no_grad()
+def time_paper_networks():
+    total_s = 0.0
+    for name, shapes in PAPER_SHAPES.items():
+        module, started = deployed(storage.create(name, "paper"), name), time.perf_counter()
+        module(*blank_inputs(shapes))
+        total_s += time.perf_counter() - started
+    return 1000 * total_s
+
+
+def main(python: Path, yolo_onnx: Path, wheat_video: Path, corn_frames: Path, calibration: Path):
+    """PYTHON is that of an environment with: ultralytics trackers onnx onnxruntime lap."""
+    rows = []
+    with tempfile.TemporaryDirectory() as name, closing(Mosquitto(folder := Path(name))) as broker:
+        video = Recording(wheat_video)
+        stages = time_job(Crop.wheat, video.frames, RunnerSettings())
+        show(stage_table(Crop.wheat, {"cropstand": stages}))
+        own = run_daemon(folder, broker, "wheat", source=wheat_video.absolute()).whole_s
+        other = peer(python, folder, "wheat", yolo_onnx.absolute(), wheat_video.absolute())
+        rows.append(("Wheat video", "YOLO11n + ByteTrack", 1000 * own / video.frame_count(), other))
+
+        for ears in (220, 2000):
+            np.savez(folder / "boxes.npz", *(frames := list(swaying_boxes(ears))))
+            other = peer(python, folder, "track", "boxes.npz")
+            rows.append((f"Tracker, {ears} ears", "ByteTrack", time_tracker(frames), other))
+
+        pictures = list_pictures(corn_frames.absolute())
+        (many := folder / "corn").mkdir()
+        for index in range(CORN_FRAMES):
+            picture = pictures[index % len(pictures)]
+            (many / f"{index}{picture.suffix}").symlink_to(picture)
+        frames = Recording(many, load_calibration(calibration)).frames
+        show(stage_table(Crop.corn, {"cropstand": time_job(Crop.corn, frames, RunnerSettings())}))
+        run = run_daemon(folder, broker, "corn", source=many, calibration=calibration.absolute())
+        own = 1000 * run.whole_s / CORN_FRAMES
+        rows.append(("Corn", "YOLO26n-pose + SGBM", own, peer(python, folder, "corn", *pictures)))
+        rows.append(("Corn", "paper sizes, PyTorch", own, time_paper_networks()))
+
+    table = Table("job", "peer", "cropstand, ms a frame", "peer, ms a frame", "times as fast")
+    for job, name, own, other in rows:
+        table.add_row(job, name, f"{own:.2f}", f"{other:.1f}", f"{other / own:.1f}")
+    show(table)
+
+
+if __name__ == "__main__":
+    typer.run(main)

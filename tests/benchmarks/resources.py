@@ -1,0 +1,126 @@
+"""Start-up, memory and arithmetic: `python -m tests.benchmarks.resources`."""
+
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import av
+import psutil
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from edge import demo
+from edge.bench import bundled_scenes
+from edge.choices import Crop
+from edge.corn.pipeline import CornPipeline
+from edge.inference.backends import RunnerSettings
+from edge.inference.networks import SHIPPED_WEIGHTS
+from edge.inference.onnx_runner import OnnxRunner
+from edge.wheat.pipeline import WheatPipeline
+from models.export import deployed
+from models.networks import storage
+from tests.support import CROPSTAND, Mosquitto, write_config
+
+
+class Run(NamedTuple):
+    whole_s: float
+    peak_mb: float
+    ready_s: float | None
+
+
+def measure(*arguments):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("")
+        systemd.settimeout(0.02)
+        address = {"NOTIFY_SOCKET": "@" + systemd.getsockname()[1:].decode()}
+        started, peak, ready_s = time.perf_counter(), 0, None
+        process = psutil.Popen(
+            [CROPSTAND, *map(str, arguments)],
+            env=os.environ | address,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2]
+            peak = int(status.split()[0]) if status else peak
+            if ready_s:
+                time.sleep(0.02)
+                continue
+            try:
+                ready_s = b"READY" in systemd.recv(100) and time.perf_counter() - started
+            except TimeoutError:
+                continue
+    assert process.returncode == 0
+    return Run(time.perf_counter() - started, peak * 1024 / 1e6, ready_s)
+
+
+def run_daemon(folder, broker, crop, **camera):
+    return measure("run", "--config", write_config(folder, broker.port, crop=crop, camera=camera))
+
+
+def repeated(video, times, path):
+    with av.open(path, "w") as copy, av.open(video) as source:
+        original = source.streams.video[0]
+        stream = copy.add_stream_from_template(original)
+        for turn in range(times):
+            source.seek(0)
+            for packet in source.demux(original):
+                if packet.dts is not None:
+                    packet.pts += turn * original.duration
+                    packet.dts += turn * original.duration
+                    packet.stream = stream
+                    copy.mux(packet)
+    return path
+
+
+def gigaflops(crop):
+    """Of one frame of the bundled scene, with a multiply and an add counted apart."""
+    frames = islice(next(iter(bundled_scenes(crop).values()))(), 2)
+    pipeline = (CornPipeline if crop is Crop.corn else WheatPipeline)(RunnerSettings())
+    step = pipeline.measure if crop is Crop.corn else pipeline.look
+    step(next(frames))
+    with patch.object(OnnxRunner, "_start", side_effect=OnnxRunner._start, autospec=True) as runs:
+        step(next(frames))
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        for _, inputs in (call.args for call in runs.call_args_list):
+            name = "stereo" if "left" in inputs else crop.value
+            module = deployed(storage.load(name, SHIPPED_WEIGHTS), name)
+            module(*map(torch.from_numpy, inputs.values()))
+    return counter.get_total_flops() / 1e9
+
+
+def main():
+    print(f"--help: {min(measure('--help').whole_s for _ in range(3)):.2f} s")
+    for crop in Crop:
+        print(f"{crop.value}: {gigaflops(crop):.1f} GFLOP a frame")
+    with tempfile.TemporaryDirectory() as name, closing(Mosquitto(folder := Path(name))) as broker:
+        scenes = {
+            "wheat": (demo.WHEAT_720P_VIDEO, {}),
+            "corn": (demo.CORN_VIDEO, {"calibration": demo.CORN_CALIBRATION}),
+        }
+        for crop, (video, camera) in scenes.items():
+            options = [own for key, value in camera.items() for own in (f"--{key}", value)]
+            for times in (6, 60):
+                source = repeated(video, times, folder / "long.mp4")
+                runs = {
+                    "daemon": run_daemon(folder, broker, crop, source=source, **camera),
+                    "command": measure(crop, source, *options, "--out", folder, "--no-overlay"),
+                }
+                for interface, run in runs.items():
+                    ready = f", ready in {run.ready_s:.1f} s" if run.ready_s else ""
+                    print(
+                        f"{crop} {interface}, {times} times the bundled video: "
+                        f"{run.whole_s:.0f} s, {run.peak_mb:.0f} MB{ready}",
+                        flush=True,
+                    )
+
+
+if __name__ == "__main__":
+    main()
