@@ -14,6 +14,7 @@ from edge.capture.sources import open_source
 from edge.choices import Crop
 from edge.config import Config
 from edge.errors import EXPECTED_ERRORS, UserError, describe
+from edge.labelling.doubtful import DoubtfulFrames
 from edge.page.aiming import FOR_FAULT
 from edge.page.content import PageContent
 from edge.page.scene import Scene
@@ -41,6 +42,8 @@ class Daemon:
         self._config, self._stop = config, stop
         self._vitals, self._commands, self._watch = Vitals(), Commands(), StandWatch()
         self._inspector = quality.FrameInspector(config.camera.is_live)
+        storage = config.storage
+        self._doubtful = DoubtfulFrames(storage.directory / "doubtful", storage.doubtful_frames)
         self._due, self._snapshot_at = 0.0, -SNAPSHOT_EVERY_S
         self._bad_since: float | None = None
         self._silent_since: float | None = None
@@ -149,6 +152,7 @@ class Daemon:
     def _after_measurement(self, frame: Frame) -> None:
         now, interval_s = time.monotonic(), self._config.measurement_interval_s
         self._vitals.measurements += 1
+        self._doubtful.offer(frame, self._monitor.doubt)
         for alert in self._watch.observe(frame):
             self._outlet.alert(alert)
         self._vitals.row_offset_px = self._watch.row_offset_px

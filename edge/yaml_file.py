@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from edge.errors import UserError
+from edge.files import check_size
 
 MAX_BYTES = 200_000
 MAX_DEPTH = 12
@@ -56,8 +57,7 @@ def _keys_at(model: Any, location: Location) -> list[str]:
 
 def read_yaml(path: Path, model: type[Model]) -> Model:
     """Validators find the file's folder in their context, for relative paths."""
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path}: larger than the limit of {MAX_BYTES // 1000} kB")
+    check_size(path, MAX_BYTES)
     reader = _Reader(path)
     try:
         root = yaml.compose(path.read_bytes(), yaml.SafeLoader)

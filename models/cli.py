@@ -1,43 +1,60 @@
 """The `cropstand-train` command."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import hashlib
+import logging
+from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
-import torch
 import typer
-from rich.console import Console
-from rich.progress import Progress as ProgressBar
-from torch import Tensor, nn
+from torch import nn
 
 from edge.capture.pictures import list_pictures, read_picture
-from edge.errors import UserError, run_command
-from edge.inference.networks import SHIPPED_WEIGHTS
-from models import pruning
-from models.data.labels import read_yolo_folder
+from edge.choices import Crop
+from edge.errors import run_command
+from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS, cpu_graph
+from models import evaluation, pruning
+from models.data import examples
 from models.data.textures import Textures, read_panoramas
-from models.export import export_onnx
+from models.labels.folder import Example, read_examples
+from models.labels.splits import kin_groups, refuse_repeats, split
+from models.losses.boxes import BOX_LOSSES
 from models.networks import storage
 from models.training import tasks
-from models.training.loop import Plan, Progress, train
+from models.training.run import Groups, Run, calibration_images, refuse_to_replace, write_weights
 
 app = typer.Typer(
-    help="Train, prune and export cropstand's networks.",
+    help="Teach cropstand's networks your own field; prune, evaluate and export them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
+Name = Enum("Name", {name: name for name in NETWORKS}, type=str)  # type: ignore[misc]
+BoxLoss = Enum("BoxLoss", {name: name for name in BOX_LOSSES}, type=str)  # type: ignore[misc]
+Method = Enum("Method", {name: name for name in pruning.METHODS}, type=str)  # type: ignore[misc]
+
+DATA_HELP = "Folder of pictures with LabelMe, VOC, YOLO or COCO labels."
+Data = Annotated[Path, typer.Argument(help=DATA_HELP)]
 Out = Annotated[Path, typer.Option(help="Folder for the new weights.")]
 Minutes = Annotated[float, typer.Option(min=0.001, help="Training time, over all resumed runs.")]
 Weights = Annotated[Path, typer.Option(help="Weights to start from.", show_default="shipped")]
+Check = Annotated[
+    Path | None, typer.Option(help="Labelled pictures to check on.", show_default="a fifth of DATA")
+]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option("--label", help="A label that means an ear, if there are several."),
+]
 Size = Annotated[str | None, typer.Option(help="Start from scratch at this size: slim or paper.")]
-Seed = Annotated[int, typer.Option(min=0)]
+Seed = Annotated[int, typer.Option(min=0, max=10**6)]
 Rate = Annotated[
     float | None,
-    typer.Option(min=0, help="Peak learning rate.", show_default="0.004 from scratch, else 0.001"),
+    typer.Option(min=0, help="Peak learning rate.", show_default="0.004 from scratch, else 0.0005"),
+]
+Rendered = Annotated[
+    float, typer.Option(min=0, max=1, help="Share of rendered scenes in training.")
 ]
 Sparsity = Annotated[
     float, typer.Option(min=0, help="Weight of the penalty that prepares for pruning.")
@@ -48,12 +65,6 @@ Photos = Annotated[
 ]
 
 
-class Name(str, Enum):
-    wheat = "wheat"
-    corn = "corn"
-    stereo = "stereo"
-
-
 def _textures(photos: Path | None, panoramas: Path | None) -> Textures:
     return Textures(
         [read_picture(path) for path in list_pictures(photos)] if photos else (),
@@ -61,94 +72,89 @@ def _textures(photos: Path | None, panoramas: Path | None) -> Textures:
     )
 
 
-def _write(network: nn.Module, name: str, out: Path) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    storage.save(network, name, out)
-    # From the saved file, so that the graph holds exactly the same rounded weights.
-    export_onnx(storage.load(name, out), name, out)
-    print(f"Wrote {name}.safetensors and {name}.onnx to {out}")
-
-
-@dataclass(frozen=True)
-class _Run:
-    name: str
-    out: Path
-    minutes: float
-    weights: Path
-    size: str | None
-    seed: int
-    learning_rate: float | None
-    sparsity: float = 0.0
-
-    def train(self, make_task: Callable[[nn.Module], tasks.Task]) -> None:
-        if self.out.resolve() == self.weights.resolve():
-            raise UserError(f"{self.out}: holds the starting weights; choose another --out")
-        torch.manual_seed(self.seed)
-        network = (
-            storage.create(self.name, self.size)
-            if self.size
-            else storage.load(self.name, self.weights)
-        )
-        batches, objective = make_task(network)
-
-        def penalised(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
-            return objective(network, batch) + self.sparsity * pruning.sparsity(network)
-
-        rate = self.learning_rate or (4e-3 if self.size else 1e-3)
-        plan = Plan(self.minutes, learning_rate=rate, seed=self.seed)
-        self.out.mkdir(parents=True, exist_ok=True)
-        checkpoint = self.out / f"{self.name}.checkpoint"
-        with ProgressBar(console=Console(stderr=True), refresh_per_second=1) as bar:
-            task = bar.add_task("starting", total=1)
-
-            def show(progress: Progress) -> None:
-                text = f"step {progress.step}, loss {progress.loss:.3f}"
-                bar.update(task, completed=progress.share_of(plan), description=text)
-
-            train(
-                network, batches, penalised if self.sparsity else objective, plan, checkpoint, show
-            )
-        _write(network, self.name, self.out)
-        # A later run into this folder is a new one, not this one resumed.
-        checkpoint.unlink()
+def _labelled(
+    crop: str, data: Path, check: Path | None, labels: Sequence[str] = ()
+) -> tuple[list[Example], Groups, dict[str, object]]:
+    """Those to train on, the groups to check on, and what the card says of them."""
+    everything = read_examples(data, crop, labels)
+    if check:
+        trained, checked = everything, kin_groups(read_examples(check, crop, labels))
+        refuse_repeats(trained, [own for group in checked for own in group])
+    else:
+        trained, checked = split(everything)
+    count = sum(map(len, checked))
+    print(f"Training on {len(trained)} pictures, and checking on {count} others.", flush=True)
+    digest = hashlib.sha256(ascii([(e.path, len(e.truth)) for e in trained]).encode()).hexdigest()
+    facts: dict[str, object] = {
+        "trained on": f"{len(trained)} pictures of {data} ({digest[:8]})",
+        "checked on": ", ".join(str(own.path) for group in checked for own in group),
+    }
+    return trained, checked, facts
 
 
 @app.command()
 def wheat(
-    data: Annotated[Path, typer.Argument(help="Folder with images/ and YOLO text labels/.")],
+    data: Data,
     out: Out,
     minutes: Minutes = 10,
+    check: Check = None,
+    labels: Labels = None,
     weights: Weights = SHIPPED_WEIGHTS,
     size: Size = None,
     seed: Seed = 0,
     learning_rate: Rate = None,
     sparsity: Sparsity = 0,
+    box_loss: BoxLoss = BoxLoss["ciou"],
+    cropping: Annotated[bool, typer.Option(help="Else whole pictures are shrunk.")] = True,
+    augmentation: bool = True,
+    rendered: Rendered = 0,
     panoramas: Panoramas = None,
 ) -> None:
-    """Train the ear detector on labelled photos, mixed with rendered side views."""
-    task = tasks.wheat_task(read_yolo_folder(data), tasks.Recipe(_textures(None, panoramas), 0.15))
-    _Run("wheat", out, minutes, weights, size, seed, learning_rate, sparsity).train(lambda _: task)
+    """Train the detector on boxes around ears, or around their tips."""
+    run = Run("wheat", out, minutes, weights, size, seed, learning_rate, sparsity)
+    trained, checked, facts = _labelled("wheat", data, check, labels or ())
+    textures = _textures(None, panoramas)
+    recipe = tasks.Recipe(textures, rendered, box_loss.value, cropping, augmentation)
+    task = tasks.wheat_task([examples.wheat_picture(own) for own in trained], recipe)
+    run.carry_out(lambda _: task, facts | {"recipe": recipe}, checked)
 
 
 @app.command()
 def corn(
     out: Out,
+    data: Annotated[
+        Path | None, typer.Argument(help=DATA_HELP, show_default="rendered only")
+    ] = None,
     minutes: Minutes = 10,
+    check: Check = None,
     weights: Weights = SHIPPED_WEIGHTS,
     size: Size = None,
     seed: Seed = 0,
     learning_rate: Rate = None,
     sparsity: Sparsity = 0,
+    box_loss: BoxLoss = BoxLoss["mpdiou"],
+    slim_neck: Annotated[bool, typer.Option(help="Else YOLOv7-Pose's. Needs --size.")] = True,
+    rendered: Rendered = 0.5,
     photos: Photos = None,
     panoramas: Panoramas = None,
 ) -> None:
-    """Train SlimPose on rendered corn."""
-    run = _Run("corn", out, minutes, weights, size, seed, learning_rate, sparsity)
-    run.train(
-        lambda network: tasks.corn_task(
-            network, (), tasks.Recipe(_textures(photos, panoramas), 1, "mpdiou")
+    """Train SlimPose on labelled stems and leaves, mixed with rendered plants."""
+    changes = {} if slim_neck else {"slim_neck": False}
+    run = Run("corn", out, minutes, weights, size, seed, learning_rate, sparsity, changes)
+    recipe = tasks.Recipe(_textures(photos, panoramas), rendered if data else 1, box_loss.value)
+    if data:
+        trained, checked, facts = _labelled("corn", data, check)
+    elif check:
+        trained, checked, facts = (
+            [],
+            kin_groups(read_examples(check, "corn")),
+            {"checked on": check},
         )
-    )
+    else:
+        trained, checked, facts = [], examples.rendered_corn(), {"checked on": "rendered plants"}
+    pictures = [examples.corn_picture(own) for own in trained]
+    facts |= {"recipe": recipe}
+    run.carry_out(lambda network: tasks.corn_task(network, pictures, recipe), facts, checked)
 
 
 @app.command()
@@ -164,7 +170,30 @@ def stereo(
 ) -> None:
     """Train PSMNet on rendered stereo pairs."""
     task = tasks.stereo_task(tasks.Recipe(_textures(photos, panoramas)))
-    _Run("stereo", out, minutes, weights, size, seed, learning_rate).train(lambda _: task)
+    Run("stereo", out, minutes, weights, size, seed, learning_rate).carry_out(lambda _: task, {})
+
+
+@app.command()
+def evaluate(
+    crop: Crop,
+    data: Data,
+    weights: Annotated[Path, typer.Option(show_default="shipped")] = SHIPPED_WEIGHTS,
+    labels: Labels = None,
+) -> None:
+    """Check a folder's labels, and score weights on all its pictures."""
+    graph = cpu_graph(NETWORKS[crop.value].graph_path(weights))
+    labelled = read_examples(data, crop.value, labels or ())
+    (outcome,) = evaluation.evaluate(crop.value, graph, [labelled])
+    print(
+        f"{evaluation.SCORE_NAMES[crop.value]} {outcome.average_precision:.3f}, "
+        f"count error {outcome.count_error:.1%}, on {len(labelled)} pictures"
+    )
+
+
+def _write(network: nn.Module, name: str, out: Path) -> None:
+    batches, _ = tasks.rendered_task(name, network)
+    write_weights(network, name, out, calibration_images(batches))
+    print(f"Wrote the {name} weights and graphs to {out}")
 
 
 @app.command()
@@ -173,23 +202,25 @@ def prune(
     out: Out,
     weights: Weights = SHIPPED_WEIGHTS,
     share: Annotated[float, typer.Option(min=0, max=0.9, help="Of the prunable channels.")] = 0.25,
-    method: Annotated[str, typer.Option(help=", ".join(pruning.METHODS))] = "slim",
+    method: Method = Method["slim"],
 ) -> None:
     """Remove weak channels. Train with --sparsity before, and without it afterwards."""
-    if method not in pruning.METHODS:
-        raise UserError(f"no method named {method!r}; choose from {', '.join(pruning.METHODS)}")
+    refuse_to_replace(name.value, out)
     network = storage.load(name.value, weights)
     before = sum(p.numel() for p in network.parameters())
-    pruning.prune(network, share, method)
+    pruning.prune(network, share, method.value)
     print(f"{before:,} parameters, now {sum(p.numel() for p in network.parameters()):,}")
     _write(network, name.value, out)
 
 
 @app.command()
 def export(name: Name, out: Out, weights: Weights = SHIPPED_WEIGHTS) -> None:
-    """Write a network's ONNX graph from its safetensors file."""
+    """Write a network's ONNX graphs from its safetensors file."""
+    if out.resolve() != weights.resolve():
+        refuse_to_replace(name.value, out)
     _write(storage.load(name.value, weights), name.value, out)
 
 
 def main() -> None:
+    logging.basicConfig(format="%(levelname)s: %(message)s")
     run_command(app)

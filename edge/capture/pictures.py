@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edge.errors import UserError
+from edge.files import check_size
 
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
 MAX_PICTURE_BYTES = 500_000_000
@@ -32,15 +33,23 @@ def list_pictures(folder: Path) -> list[Path]:
     return paths
 
 
-def read_picture(path: Path) -> np.ndarray:
+def decode_picture(content: bytes, source: Path) -> np.ndarray:
     """BGR bytes, turned upright as its EXIF data says."""
-    size = path.stat().st_size
-    if size > MAX_PICTURE_BYTES:
-        raise UserError(f"{path}: larger than the limit of {MAX_PICTURE_BYTES // 10**6} MB")
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if size else None
+        image = (
+            cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
+        )
     except cv2.error as error:
-        raise UserError(f"{path}: has too many pixels to read") from error
+        raise UserError(f"{source}: has too many pixels to read") from error
     if image is None:
-        raise UserError(f"{path}: not a picture, or damaged")
+        raise UserError(f"{source}: not a picture, or damaged")
     return image
+
+
+def read_picture(path: Path) -> np.ndarray:
+    check_size(path, MAX_PICTURE_BYTES)
+    return decode_picture(path.read_bytes(), path)
+
+
+def as_jpeg_file(image: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()

@@ -24,7 +24,7 @@ def measure_corn(
         plants = results.table("plants", LABELS, traits.PLANT, uncertain=True)
         leaves = results.table("leaves", (*LABELS, "rank"), traits.LEAF, uncertain=True)
         lines, count = results.open("plants.jsonl"), 0
-        measured = pipeline.measure_each(frames_of(recording, results))
+        measured = pipeline.measure_each(frames_of(recording, results.faults))
         for index, (frame, found) in enumerate(measured, 1):
             frame_number = None if recording.holds_photos else index
             for number, measurement in enumerate(fuse([found]), 1):

@@ -12,7 +12,7 @@ from rich.progress import track
 from calibration.formats import load_calibration
 from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
-from edge.errors import UserError
+from edge.errors import Faults, UserError
 from edge.overlap import read_ahead
 from edge.report.folder import results_folder
 from edge.report.results import Results
@@ -51,22 +51,17 @@ def with_progress(items: Iterable[Item], label: str, total: int | None) -> Itera
     )
 
 
-def frames_of(recording: Recording, results: Results) -> Iterator[Frame]:
-    """Unreadable parts become the results' faults. If nothing is readable, that is an error."""
-    frame = None
-    total = recording.frame_count()
-    for frame in with_progress(
-        read_ahead(recording.frames(results.note_fault)), "Measuring", total
-    ):
+def frames_of(recording: Recording, faults: Faults) -> Iterator[Frame]:
+    """If nothing at all is readable, that is an error at once."""
+    frame, frames = None, read_ahead(recording.frames(faults.note))
+    for frame in with_progress(frames, "Measuring", recording.frame_count()):
         yield frame
     if frame is None:
-        raise UserError("\nerror: ".join(results.faults) or f"{recording.path}: holds no frames")
+        raise UserError(faults.pop() if faults else f"{recording.path}: holds no frames")
 
 
 @contextmanager
 def results_in(out: Path) -> Iterator[Results]:
     """Faults are raised only once everything else is written."""
-    with results_folder(out) as folder, Results(folder) as results:
+    with Faults() as faults, results_folder(out) as folder, Results(folder, faults) as results:
         yield results
-    if results.faults:
-        raise UserError("\nerror: ".join(results.faults))

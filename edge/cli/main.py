@@ -217,6 +217,26 @@ def calibrate(
 
 
 @app.command()
+def label(
+    crop: Crop,
+    source: Input,
+    out: Annotated[Path, typer.Option(help="Folder for the pictures and their labels.")],
+    every_s: Annotated[float, typer.Option(min=0, help="Between frames taken from a video.")] = 5,
+    calibration: CalibrationFile = None,
+    weights: Weights = None,
+    backend: BackendName = Backend.auto,
+    engines: Engines = DEFAULT_ENGINES,
+) -> None:
+    """Write first labels for people to correct: LabelMe for corn, VOC for wheat."""
+    from edge.cli.job import open_recording, read_site
+    from edge.cli.label import write_drafts
+    from edge.inference.backends import RunnerSettings
+
+    recording = open_recording(source, calibration, read_site(None))
+    write_drafts(crop, recording, out, RunnerSettings(backend, weights, engines), every_s)
+
+
+@app.command()
 def export(
     out: Out,
     config: ConfigFile = INSTALLED_CONFIG,

@@ -45,7 +45,7 @@ class WheatJob:
         with closing(WheatPipeline(settings)) as pipeline, results_in(self.out) as results:
             boxes = results.table("boxes", ("source", *BOX, "score", *PLOT_FIELDS))
             counts, total = results.table("counts", ("source", "ears", *PLOT_FIELDS)), 0
-            for frame in frames_of(recording, results):
+            for frame in frames_of(recording, results.faults):
                 ears = pipeline.find_ears(
                     frame, MIN_PHOTO_SCORE if min_score is None else min_score
                 )
@@ -78,7 +78,7 @@ class WheatJob:
         self, recording: Recording, settings: RunnerSettings, min_score: float | None
     ) -> None:
         def windows() -> Iterator[Window]:
-            frames = _of_one_size(frames_of(recording, results))
+            frames = _of_one_size(frames_of(recording, results.faults))
             glimpses = (pipeline.look(frame, min_score or MIN_TRACKING_SCORE) for frame in frames)
             for glimpse in one_ahead(glimpses):
                 pipeline.follow(glimpse)

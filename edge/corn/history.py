@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.stats import theilslopes
 
 from edge import clock, polylines, traits
 from edge.alerts import Alert, newly_true
@@ -122,7 +121,9 @@ class KnownPlant(BaseModel):
         )
         if len(days) < 2 * CONFIRMATIONS or np.ptp(days) * DAY_S < least_span_s:
             return Missing("measured for less than a day")
-        return float(theilslopes(heights, days).slope)
+        # Theil and Sen's slope. SciPy's would add a sixth of a second to every start.
+        spans, rises = np.subtract.outer(days, days), np.subtract.outer(heights, heights)
+        return float(np.median(rises[spans > 0] / spans[spans > 0]))
 
     def troubles(self) -> dict[str, tuple[bool | None, str]]:
         """For each kind of alert: whether it holds (None: it is unclear), and what to say."""

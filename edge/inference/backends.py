@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.choices import DEFAULT_ENGINES, Backend
-from edge.inference.networks import Network, int8_path
+from edge.inference.networks import Network, cpu_graph
 from edge.inference.runner import Runner
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def open_runner(network: Network, settings: RunnerSettings) -> Runner:
     else:
         from edge.inference.onnx_runner import OnnxRunner
 
-        runner = OnnxRunner(int8_path(graph) if int8_path(graph).is_file() else graph)
+        runner = OnnxRunner(cpu_graph(graph))
     runner.overlap = settings.overlap
     log.info("%s runs on %s", graph, runner.backend)
     return runner

@@ -16,8 +16,12 @@ Shapes = dict[str, tuple[int, ...]]
 
 
 def int8_path(graph: Path) -> Path:
-    """The graph's quantised twin, which a CPU runs where it exists."""
     return graph.with_suffix(INT8_SUFFIX)
+
+
+def cpu_graph(graph: Path) -> Path:
+    """The graph's quantised twin, where it has one."""
+    return int8_path(graph) if int8_path(graph).is_file() else graph
 
 
 @dataclass(frozen=True)

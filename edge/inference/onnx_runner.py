@@ -26,6 +26,7 @@ class OnnxRunner(Runner):
             failures.InvalidProtobuf,
             failures.InvalidGraph,
             failures.InvalidArgument,
+            failures.NoSuchFile,
             failures.Fail,
         ) as error:
             raise InferenceError(f"{graph}: not a usable ONNX graph") from error

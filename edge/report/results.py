@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import cv2
 import numpy as np
 
-from edge.errors import describe
+from edge.errors import Faults
 from edge.report import pages
 from edge.report.overlays import as_jpeg
 from edge.traits import Trait
@@ -60,15 +60,11 @@ class Table:
 
 
 class Results(ExitStack):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, faults: Faults) -> None:
         super().__init__()
-        self.folder = folder
-        self.faults: list[str] = []
+        self.folder, self.faults = folder, faults
         self._tables: dict[str, Table] = {}
         self._pictures: list[tuple[str, bytes]] = []
-
-    def note_fault(self, error: Exception) -> None:
-        self.faults.append(describe(error))
 
     def open(self, name: str) -> TextIO:
         # Excel reads accents in a CSV file only after a byte order mark, but R and Python keep

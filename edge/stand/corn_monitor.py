@@ -8,6 +8,7 @@ from edge.config import Config
 from edge.corn import burst
 from edge.corn.history import PlantHistory
 from edge.corn.pipeline import CornPipeline, Plant
+from edge.labelling.doubtful import doubt_of_plants
 from edge.page import aiming
 from edge.page.scene import Scene
 from edge.publish.messages import Message, alert_message, corn_messages, latest_corn
@@ -27,6 +28,7 @@ class CornMonitor:
         self._pipeline.measure(BLANK)
         self.backend = self._pipeline.backend
         self.scene: Scene | None = None
+        self.doubt = 0.0
         self._history = outlet.recall("plants", PlantHistory)
         self._frames: list[Frame] = []
         self._previewed_at = 0.0
@@ -69,6 +71,7 @@ class CornMonitor:
             "skeletons", [m.body for m in messages if m.topic == "corn/skeleton"]
         )
         self._show(frames[0], plants)
+        self.doubt = doubt_of_plants([plant.outline for plant in plants])
 
     def _show(self, frame: Frame, plants: list[Plant]) -> None:
         self.scene = Scene(

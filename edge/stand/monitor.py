@@ -15,6 +15,7 @@ BLANK = Frame("blank", np.zeros((128, 128, 3), np.uint8))
 class Monitor(Protocol):
     backend: str
     scene: Scene | None  # the newest; other threads may read it
+    doubt: float  # the network's, from 0 to 1, in the last measurement
 
     def feed(self, frame: Frame) -> bool:
         """True when this frame completes a measurement."""

@@ -9,6 +9,7 @@ import numpy as np
 from edge.alerts import Alert
 from edge.capture.frame import Frame
 from edge.config import Config
+from edge.labelling.doubtful import doubt_of_ears
 from edge.page import aiming
 from edge.page.scene import Scene
 from edge.publish.inbound import WindLog
@@ -40,6 +41,7 @@ class WheatMonitor:
         self._pipeline.find_ears(BLANK)
         self.backend = self._pipeline.backend
         self.scene: Scene | None = None
+        self.doubt = 0.0
         self._last: Frame | None = None
         self._waiting: Glimpse | None = None
         self._recent: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=TRAIL_FRAMES)
@@ -55,6 +57,7 @@ class WheatMonitor:
         complete = covered_s >= self._config.wheat.window_s
         if complete:
             self._catch_up()
+            self.doubt = doubt_of_ears(self._pipeline.window.found[-1])
             self._submit(self._pipeline.take_window())
         return complete
 

@@ -41,6 +41,10 @@ class Detections:
         return np.hstack([self.centres_px - self.sides_px / 2, self.sides_px])
 
     @property
+    def corners(self) -> np.ndarray:
+        return np.hstack([self.centres_px - self.sides_px / 2, self.centres_px + self.sides_px / 2])
+
+    @property
     def sizes_px(self) -> np.ndarray:
         return np.sqrt(self.sides_px[:, 0] * self.sides_px[:, 1])
 

@@ -8,6 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from edge.errors import UserError
+from edge.files import check_size
 from edge.wheat.detections import Detections
 from edge.wheat.sway import Ear
 
@@ -58,8 +59,7 @@ def _rows(path: Path) -> Iterator[list[float]]:
 
 def read_detections(path: Path) -> Iterator[Detections]:
     """One entry for each frame up to the last that has a detection."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UserError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
+    check_size(path, MAX_FILE_BYTES)
     rows = np.fromiter(_rows(path), (float, 6))
     if not len(rows):
         raise UserError(f"{path}: holds no detections")

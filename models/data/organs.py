@@ -22,6 +22,9 @@ class Organs:
     points: np.ndarray  # (organs, POINT_COUNT, 2); NaN where the organ has no such point
     ears: np.ndarray  # (ears, 2, 2): joint and tip
 
+    def __len__(self) -> int:
+        return len(self.is_leaf)
+
     @property
     def is_traced(self) -> np.ndarray:
         return np.isfinite(self.points[:, keypoints.INNER[0], 0])
@@ -39,6 +42,7 @@ class Organs:
     def along(is_leaf: np.ndarray, curves: Sequence[np.ndarray]) -> "Organs":
         """With the points that follow from the curves alone."""
         lines = np.array([resample(curve, LINE_POINTS) for curve in curves])
+        lines = lines.reshape(-1, LINE_POINTS, 2)
         points = np.full((len(curves), keypoints.POINT_COUNT, 2), np.nan)
         for own, line, leaf in zip(points, lines, is_leaf, strict=True):
             own[keypoints.LEAF_CURVE if leaf else keypoints.STEM_CURVE] = line[::4]

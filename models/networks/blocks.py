@@ -6,6 +6,9 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from edge.inference.networks import PADDING_GREY
+
+INPUT_SCALE = 1 / 64
 ACTIVATIONS = {
     "relu": lambda: nn.ReLU(inplace=True),
     "leaky": lambda: nn.LeakyReLU(0.1, inplace=True),
@@ -62,7 +65,7 @@ class OutputConv(nn.Conv2d):
 def network_input(images: Tensor) -> Tensor:
     """(batch, height, width, BGR) bytes to (batch, BGR, height, width) around zero."""
     # TensorRT cannot transpose bytes, so the cast comes first.
-    return (images.float().permute(0, 3, 1, 2) - 114.0) * (1 / 64)
+    return (images.float().permute(0, 3, 1, 2) - PADDING_GREY) * INPUT_SCALE
 
 
 @cache

@@ -33,7 +33,7 @@ class Plan:
     steps: int | None = None  # when given, the schedule follows steps and a run repeats exactly
     learning_rate: float = 4e-3
     seed: int = 0
-    checkpoint_every_s: float = 60.0
+    checkpoint_every_s: float = 20.0
     max_workers: int = 15  # that make batches for a GPU
 
 

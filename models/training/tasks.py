@@ -26,7 +26,7 @@ GPU_BATCH_FACTOR = 6
 
 @dataclass(frozen=True)
 class Recipe:
-    textures: Textures = field(default_factory=Textures)
+    textures: Textures = field(default_factory=Textures, repr=False)
     rendered_share: float = 0.0
     box_loss: str = "ciou"
     cropping: bool = True
@@ -69,6 +69,13 @@ def stereo_task(recipe: Recipe) -> Task:
         return disparity_loss(network(batch["left"], batch["right"], planes), batch["disparity"])
 
     return StereoBatches(recipe.textures, _batch_size(6)), objective
+
+
+def rendered_task(name: str, network: nn.Module) -> Task:
+    recipe = Recipe(rendered_share=1)
+    if name == "corn":
+        return corn_task(network, (), recipe)
+    return wheat_task((), recipe) if name == "wheat" else stereo_task(recipe)
 
 
 def with_sparsity(task: Task, weight: float) -> Task:

@@ -1,6 +1,6 @@
 """cropstand beside its peers, in one run: `python -m tests.benchmarks.peers --help`.
 
-cropstand's whole jobs are the daemon's, from its start until Mosquitto has its last message.
+cropstand's whole jobs are the daemon's, from when it is ready until Mosquitto has its last message.
 A peer's clock starts once it is loaded and warm, and it publishes nothing.
 """
 
@@ -91,7 +91,7 @@ def main(python: Path, yolo_onnx: Path, wheat_video: Path, corn_frames: Path, ca
         video = Recording(wheat_video)
         stages = time_job(Crop.wheat, video.frames, RunnerSettings())
         show(stage_table(Crop.wheat, {"cropstand": stages}))
-        own = run_daemon(folder, broker, "wheat", source=wheat_video.absolute()).whole_s
+        own = run_daemon(folder, broker, "wheat", source=wheat_video.absolute()).working_s
         other = peer(python, folder, "wheat", yolo_onnx.absolute(), wheat_video.absolute())
         rows.append(("Wheat video", "YOLO11n + ByteTrack", 1000 * own / video.frame_count(), other))
 
@@ -108,7 +108,7 @@ def main(python: Path, yolo_onnx: Path, wheat_video: Path, corn_frames: Path, ca
         frames = Recording(many, load_calibration(calibration)).frames
         show(stage_table(Crop.corn, {"cropstand": time_job(Crop.corn, frames, RunnerSettings())}))
         run = run_daemon(folder, broker, "corn", source=many, calibration=calibration.absolute())
-        own = 1000 * run.whole_s / CORN_FRAMES
+        own = 1000 * run.working_s / CORN_FRAMES
         rows.append(("Corn", "YOLO26n-pose + SGBM", own, peer(python, folder, "corn", *pictures)))
         rows.append(("Corn", "paper sizes, PyTorch", own, time_paper_networks()))
 

@@ -34,6 +34,10 @@ class Run(NamedTuple):
     peak_mb: float
     ready_s: float | None
 
+    @property
+    def working_s(self):
+        return self.whole_s - self.ready_s
+
 
 def measure(*arguments):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:

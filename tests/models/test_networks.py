@@ -8,9 +8,9 @@ from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS
 from edge.inference.onnx_runner import OnnxRunner
 from edge.inference.verification import disagreement
 from models import pruning
-from models.export import deployed
 from models.losses.boxes import ciou_loss, iou, mpdiou_loss, siou_loss
 from models.networks import storage
+from tests.torch_runner import TorchRunner
 
 
 def parameters(network):
@@ -38,21 +38,14 @@ def test_paper_slimpose_predicts_three_anchors_at_four_scales():
     assert found.points.shape == (1, 3 * (128 + 32 + 8 + 2), POINT_COUNT, 2)
 
 
-class TorchRunner:
-    def __init__(self, name):
-        self._module = deployed(storage.load(name, SHIPPED_WEIGHTS), name)
-
-    @torch.no_grad()
-    def run(self, inputs):
-        outputs = self._module(*map(torch.from_numpy, inputs.values()))
-        outputs = outputs if isinstance(outputs, tuple) else (outputs,)
-        return {name: own.numpy() for name, own in zip(self._module.outputs, outputs, strict=True)}
-
-
 @pytest.mark.parametrize("network", NETWORKS.values(), ids=NETWORKS)
 def test_shipped_graphs_are_the_shipped_checkpoints(network):
     assert (
-        disagreement(network, TorchRunner(network.name), OnnxRunner(network.graph_path(None)))
+        disagreement(
+            network,
+            TorchRunner(storage.load(network.name, SHIPPED_WEIGHTS), network.name),
+            OnnxRunner(network.graph_path(None)),
+        )
         < 0.002
     )
 

@@ -1,0 +1,1 @@
+"""Pictures worth labelling, and first labels for people to correct."""

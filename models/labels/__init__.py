@@ -1,0 +1,1 @@
+"""People's labels, from the files of their labelling tools."""

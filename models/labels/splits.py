@@ -1,0 +1,104 @@
+"""Holds pictures back for checking, never apart from others of the same plant, clip or photo."""
+
+import hashlib
+import re
+from collections import defaultdict
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from edge.errors import UserError
+from edge.polylines import unit
+from models.labels.folder import Example
+
+CHECK_SHARE, MOST_CHECKED = 0.2, 200
+CHECK_FOLDERS = {"val", "valid", "validation", "test"}
+LAYOUT_FOLDERS = {"images", "jpegimages", "labels", "annotations", "train", *CHECK_FOLDERS}
+# What cutting up a clip or a photo, augmenting it or viewing a plant again adds to its name.
+DERIVED = re.compile(
+    r"([ _.-]+((frame|tile|crop|patch|aug|flip|rot|view|copy)[ _-]*\d|rf\.|(left|right|copy|aug"
+    r"|augmented|flip|flipped)(?![a-z]))| \(\d+\)$).*"
+)
+NAMED_SUBJECT = re.compile(r"(plant|plot|clip)[ _-]?\d+")
+THUMBNAIL_PX = 48
+SAME_VIEW, SAME_PICTURE = 0.7, 0.98  # correlations
+
+
+def _folders(example: Example) -> str:
+    return "/".join(p for p in example.path.parent.parts if p.casefold() not in LAYOUT_FOLDERS)
+
+
+def _source(example: Example, by_folder: bool) -> str:
+    name = example.path.stem.casefold()
+    subjects = [own[0] for own in NAMED_SUBJECT.finditer(name)]
+    return (by_folder and _folders(example)) or " ".join(subjects) or DERIVED.sub("", name)
+
+
+def _pattern(example: Example) -> np.ndarray:
+    grey = cv2.cvtColor(example.read(), cv2.COLOR_BGR2GRAY)
+    small = cv2.resize(grey, (THUMBNAIL_PX,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
+    return small - cv2.GaussianBlur(small, (0, 0), 2)
+
+
+def _same_views(examples: list[Example], least: float) -> list[tuple[int, int]]:
+    patterns = np.array([_pattern(example) for example in examples])
+    own = unit(patterns.reshape(len(patterns), -1))
+    pairs: list[tuple[int, int]] = []
+    for turns in range(4):
+        for turned in (patterns, patterns[:, ::-1]):
+            other = unit(np.rot90(turned, turns, (1, 2)).reshape(own.shape))
+            for start in range(0, len(own), 500):
+                rows, columns = np.nonzero(own[start : start + 500] @ other.T > least)
+                pairs += zip(rows + start, columns, strict=True)
+    return pairs
+
+
+def kin_groups(examples: list[Example]) -> list[list[Example]]:
+    """Pictures are kin by their folder, by their names, or by looking alike."""
+    by_folder = len({_folders(example) for example in examples}) > 1
+    first: dict[str, int] = {}
+    links = [(i, first.setdefault(_source(own, by_folder), i)) for i, own in enumerate(examples)]
+    rows, columns = np.transpose(links + _same_views(examples, SAME_VIEW))
+    graph = coo_matrix((np.ones(len(rows)), (rows, columns)), (len(examples),) * 2)
+    groups = defaultdict(list)
+    for example, group in zip(examples, connected_components(graph, False)[1], strict=True):
+        groups[group].append(example)
+    return list(groups.values())
+
+
+def refuse_repeats(trained: list[Example], checked: list[Example]) -> None:
+    for own, other in _same_views(trained + checked, SAME_PICTURE):
+        if own < len(trained) <= other:
+            raise UserError(
+                f"{checked[other - len(trained)].path}: is the same picture as "
+                f"{trained[own].path}, so it cannot check what was learned from that"
+            )
+
+
+def _is_for_checking(example: Example) -> bool:
+    return not CHECK_FOLDERS.isdisjoint(part.casefold() for part in example.path.parent.parts)
+
+
+def split(examples: list[Example]) -> tuple[list[Example], list[list[Example]]]:
+    """Those to train on, and the groups to check on. Folders such as val/ are honoured."""
+    groups = kin_groups(examples)
+    checked = [group for group in groups if any(map(_is_for_checking, group))]
+    if not 0 < len(checked) < len(groups):
+        # By name, so that adding pictures moves few others across.
+        groups.sort(key=lambda group: hashlib.sha256(bytes(group[0].path)).digest())
+        wanted, checked = min(CHECK_SHARE * len(examples), MOST_CHECKED), []
+        usable = [group for group in groups if any(len(example.truth) for example in group)]
+        for group in usable:
+            room = 1.5 * wanted - sum(map(len, checked))
+            if len(group) <= room and room > wanted / 2 and len(checked) < len(usable) - 1:
+                checked.append(group)
+        if len(usable) < 2:
+            raise UserError(
+                "the labelled pictures all show the same plant, clip or view, so none can check "
+                "the result; add others, or give them with --check"
+            )
+        checked = checked or [min(usable, key=len)]
+    held = {example for group in checked for example in group}
+    return [example for example in examples if example not in held], checked
