@@ -1,8 +1,8 @@
 """Iterators that let one stage of work run while another does."""
 
-import queue
-import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,18 +19,9 @@ def one_ahead(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Decodes the next frames while this one is measured."""
-    ready: queue.Queue[Item | BaseException] = queue.Queue(READ_AHEAD)
-
-    def read() -> None:
-        try:
-            while True:
-                ready.put(next(items))
-        except BaseException as ending:
-            ready.put(ending)
-
-    threading.Thread(target=read, name="decoder", daemon=True).start()
-    while not isinstance(item := ready.get(), BaseException):
-        yield item
-    if not isinstance(item, StopIteration):
-        raise item
+    """Makes the next items on another thread, while the caller works on this one."""
+    with ThreadPoolExecutor(1, "decoder") as thread:
+        coming = deque(thread.submit(next, items, None) for _ in range(READ_AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, items, None))
+            yield item

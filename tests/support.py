@@ -18,9 +18,9 @@ import jsonschema
 import pytest
 import yaml
 
+from edge.cli.broker import HOST, free_port
 from edge.config import Config
 from edge.daemon import Daemon
-from edge.demo.broker import HOST, free_port
 from edge.yaml_file import read_yaml
 
 ROOT = Path(__file__).parents[1]

@@ -5,6 +5,7 @@ from datetime import datetime, timezone
 
 import numpy as np
 
+from calibration import drift
 from calibration.errors import CalibrationError
 from calibration.files import Calibration
 from calibration.rig import StereoRig
@@ -30,6 +31,10 @@ class Frame:
         if left.shape != right.shape:
             raise UserError(f"{self.source}: the left and right eyes differ in size")
         return left, right
+
+    def refuse_swapped_eyes(self) -> None:
+        if self.rig and drift.eyes_are_swapped(self.rig.rectified, self.eyes()):
+            raise UserError(f"{self.source}: the left and right eyes are swapped")
 
     def as_stereo(self, calibration: Calibration) -> "Frame":
         left, right = self.eyes()

@@ -9,7 +9,12 @@ import numpy as np
 from edge.errors import UserError
 from edge.files import check_size
 
-PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
+# Phones save these too. They count as pictures so that a folder's are not silently passed over.
+UNREADABLE_SUFFIXES = {".heic", ".heif"}
+PICTURE_SUFFIXES = {
+    ".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm",
+    *UNREADABLE_SUFFIXES,
+}  # fmt: skip
 MAX_PICTURE_BYTES = 500_000_000
 
 
@@ -41,6 +46,8 @@ def decode_picture(content: bytes, source: Path) -> np.ndarray:
         )
     except cv2.error as error:
         raise UserError(f"{source}: has too many pixels to read") from error
+    if image is None and source.suffix.lower() in UNREADABLE_SUFFIXES:
+        raise UserError(f"{source}: HEIC cannot be read; export it as JPEG")
     if image is None:
         raise UserError(f"{source}: not a picture, or damaged")
     return image

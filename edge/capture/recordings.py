@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from calibration.files import Calibration
@@ -70,13 +71,13 @@ class Recording:
 
     def frame_count(self) -> int | None:
         if self.holds_photos:
-            return len(self._photos())
+            return len(self._photos)
         return None if self.is_svo else video.count_frames(self.path)
 
     def frames(self, on_error: Callable[[Exception], None] = _raise) -> Iterator[Frame]:
         """`on_error` is told of each unreadable photo, and of damage that ends a video early."""
         if self.holds_photos:
-            for index, (left, right) in enumerate(self._photos().items()):
+            for index, (left, right) in enumerate(self._photos.items()):
                 try:
                     yield self._finish(read_photo(left, right), index)
                 except EXPECTED_ERRORS as error:
@@ -89,6 +90,7 @@ class Recording:
         except EXPECTED_ERRORS as error:
             on_error(error)
 
+    @cached_property
     def _photos(self) -> dict[Path, Path | None]:
         return (
             stereo_photos(self.path) if self.calibration else dict.fromkeys(_photos_at(self.path))
@@ -98,4 +100,8 @@ class Recording:
         if self.fps:
             frame = replace(frame, time_s=index / self.fps)
         # An SVO recording brings its own calibration, and is already rectified with it.
-        return frame.as_stereo(self.calibration) if self.calibration and not frame.rig else frame
+        if self.calibration and not frame.rig:
+            frame = frame.as_stereo(self.calibration)
+            if index == 0 or frame.time_s is None:
+                frame.refuse_swapped_eyes()
+        return frame

@@ -61,6 +61,7 @@ class Doctor:
             raise UserError(f"cannot be checked without a picture{hint}")
         if frame.rig is None or frame.right is None:
             return "none, so there will be no millimetres"
+        frame.refuse_swapped_eyes()
         offset = drift.typical_row_offset_px(frame.rig.rectified, frame.eyes())
         if offset is None or offset > DRIFTED_PX:
             cause = "do not match" if offset is None else f"are {offset:.1f} px out of line"

@@ -51,7 +51,9 @@ BackendName = Annotated[Backend, typer.Option(help="auto takes TensorRT wherever
 Engines = Annotated[Path, typer.Option(help="Folder of TensorRT engines.")]
 OneCrop = Annotated[Crop | None, typer.Argument(show_default="both")]
 Tracker = Annotated[TrackerName, typer.Option()]
-WindFile = Annotated[Path | None, typer.Option(help="CSV with speed_m_s, and time_s or time.")]
+WindFile = Annotated[
+    Path | None, typer.Option(help="CSV or .xlsx with speed_m_s, and time_s or time.")
+]
 Start = Annotated[
     str | None, typer.Option(help="ISO time of the first frame, for --wind with clock times.")
 ]
@@ -70,8 +72,8 @@ def demo(
     ] = None,
 ) -> None:
     """Run the daemon on bundled scenes, and print what a subscriber receives."""
+    from edge.cli.demo import run_demo
     from edge.cli.stand import stop_on_signals
-    from edge.demo.show import run_demo
 
     looped = sys.stdout.isatty() if keep_running is None else keep_running
     run_demo([crop] if crop else list(Crop), looped, stop_on_signals())
@@ -121,10 +123,11 @@ def _wheat_job(
 ) -> "WheatJob":
     from edge.cli.job import read_site
     from edge.cli.wheat import WheatJob
+    from edge.tables import parse_time
     from edge.wheat.wind_file import read_wind
 
     try:
-        started = datetime.fromisoformat(start.replace("Z", "+00:00")) if start else None
+        started = parse_time(start) if start else None
     except ValueError:
         raise UserError(f"--start: {start!r} is not a time like 2027-06-01T14:30:00") from None
     return WheatJob(
@@ -234,6 +237,18 @@ def label(
 
     recording = open_recording(source, calibration, read_site(None))
     write_drafts(crop, recording, out, RunnerSettings(backend, weights, engines), every_s)
+
+
+@app.command()
+def compare(
+    results: Annotated[Path, typer.Argument(help="What corn, wheat or export wrote.")],
+    measurements: Annotated[Path, typer.Argument(help="CSV or .xlsx of manual measurements.")],
+    out: Out,
+) -> None:
+    """Check results against a ruler: errors for each trait, and scatter plots."""
+    from edge.cli.compare import compare_with_ruler
+
+    compare_with_ruler(results, measurements, out)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The demo, and the rendered scenes that it, `bench` and engine verification use."""
+"""The rendered scenes that the demo, `bench` and engine verification use."""
 
 from pathlib import Path
 

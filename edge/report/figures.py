@@ -1,4 +1,6 @@
-"""Plots of sway."""
+"""Plots, as BGR pictures."""
+
+import math
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -12,10 +14,15 @@ from edge.wheat.sway import Ear
 SHOWN_EARS = 5
 
 
-def sway_figure(plots: list[PlotSway], numbered: dict[int, Ear]) -> np.ndarray:
-    """Paths, the best-seen ears' motion and spectra, and frequencies or wind, as BGR."""
-    figure = Figure(figsize=(11, 8), layout="constrained")
+def _picture(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., 2::-1].copy()
+
+
+def sway_figure(plots: list[PlotSway], numbered: dict[int, Ear]) -> np.ndarray:
+    """Paths, the best-seen ears' motion and spectra, and frequencies or wind."""
+    figure = Figure(figsize=(11, 8), layout="constrained")
     paths, motion, spectra, last = figure.subplots(2, 2).ravel()
     ears, times_s = list(numbered.values()), plots[0].times_s
     for ear in ears:
@@ -48,5 +55,17 @@ def sway_figure(plots: list[PlotSway], numbered: dict[int, Ear]) -> np.ndarray:
     else:
         last.hist([value for ear in ears if (value := number(ear.traits["frequency_hz"]))], bins=20)
         last.set(title="Natural frequencies", xlabel="Hz", ylabel="ears")
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[..., 2::-1].copy()
+    return _picture(figure)
+
+
+def agreement_figure(values: dict[str, np.ndarray]) -> np.ndarray:
+    """For each trait, (pairs, 2) of manual and measured values."""
+    columns = min(len(values), 3)
+    rows = math.ceil(len(values) / columns)
+    figure = Figure(figsize=(4 * columns, 4 * rows), layout="constrained")
+    for index, (trait, own) in enumerate(values.items(), 1):
+        axes = figure.add_subplot(rows, columns, index)
+        axes.plot(*[[own.min(), own.max()]] * 2, color="grey", linewidth=1)
+        axes.scatter(own[:, 0], own[:, 1], s=18)
+        axes.set(title=trait, xlabel="by hand", ylabel="cropstand")
+    return _picture(figure)

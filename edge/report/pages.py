@@ -23,7 +23,7 @@ def table(
     """What the templates draw as a table: the keys that any row fills, then the traits."""
     return {
         "title": title,
-        "labels": [k for k in keys if any(row.get(k) for row in rows)],
+        "labels": [k for k in keys if any(row.get(k) is not None for row in rows)],
         "traits": traits,
         "rows": rows,
     }

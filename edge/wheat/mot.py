@@ -14,6 +14,7 @@ from edge.wheat.sway import Ear
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_FRAMES = 250_000
+MAX_BOXES_A_FRAME = 20_000
 MAX_PIXEL = 1e6
 COLUMNS = "frame, id, left, top, width, height, score"
 
@@ -63,6 +64,8 @@ def read_detections(path: Path) -> Iterator[Detections]:
     rows = np.fromiter(_rows(path), (float, 6))
     if not len(rows):
         raise UserError(f"{path}: holds no detections")
+    if np.bincount(rows[:, 0].astype(int)).max() > MAX_BOXES_A_FRAME:
+        raise UserError(f"{path}: a frame has more than the limit of {MAX_BOXES_A_FRAME:,} boxes")
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     starts = np.searchsorted(rows[:, 0], np.arange(2, rows[-1, 0] + 1))
     return (

@@ -1,6 +1,5 @@
 """The one training loop: seeded, time-boxed and resumable, on a CPU or a GPU."""
 
-import math
 import os
 import time
 from collections.abc import Callable
@@ -24,6 +23,7 @@ Objective = Callable[[nn.Module, dict[str, Tensor]], Tensor]
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.7
 MAX_GRADIENT_NORM = 10.0
+DIVERGED_LOSS = 1e4
 MAX_STEPS = 10**9
 
 
@@ -109,7 +109,7 @@ def train(
         rate = min(step / WARM_UP_STEPS, 1, (1 - progress.share_of(plan)) / DECAY_SHARE)
         optimiser.learning_rate.fill_(plan.learning_rate * rate)
         loss = take_step(batch).item()
-        if not math.isfinite(loss):
+        if not loss < DIVERGED_LOSS:
             raise UserError(f"training diverged at step {step}; lower --learning-rate")
 
         smoothed = progress.loss + (loss - progress.loss) / min(step, 100)

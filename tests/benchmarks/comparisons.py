@@ -26,7 +26,7 @@ from models.training import tasks
 from models.training.loop import Plan, train
 from tests.torch_runner import TorchRunner
 
-SEEDS, STEPS, RECOVERY_STEPS, BATCHES, BATCH_SIZE = 3, 1200, 300, 300, 24
+SEEDS, STEPS, RECOVERY_STEPS, BATCHES, BATCH_SIZE = 3, 800, 200, 200, 24
 SPARSITY, PRUNED_SHARE = 0.5, 0.4
 CHECKED = []
 

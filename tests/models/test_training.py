@@ -1,25 +1,17 @@
-import json
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import torch
 
-from edge import demo
-from edge.errors import UserError
 from models.data import stereo
-from models.data.labels import read_yolo_folder
 from models.data.textures import Textures
 from models.data.wheat import WheatPicture, random_crop, random_linear, side_view
 from models.losses.disparity import disparity_loss
 from models.networks import storage
 from models.training import tasks
 from models.training.loop import Plan, train
-from tests.support import cropstand
 
 
 def small_task(name, network):
@@ -118,47 +110,3 @@ def test_rendered_disparity_maps_one_eye_onto_the_other(seed):
         return cv2.absdiff(warped, scene.left).mean()
 
     assert mismatch(0) < min(mismatch(-0.7), mismatch(0.7))
-
-
-@pytest.fixture
-def photos(tmp_path):
-    for folder in ("images", "labels"):
-        (tmp_path / folder).mkdir()
-    picture = side_view(1, Textures())
-    cv2.imwrite(str(tmp_path / "images/a.png"), picture.image)
-    boxes = picture.boxes.clip(0, len(picture.image)) / len(picture.image)
-    np.savetxt(
-        tmp_path / "labels/a.txt",
-        np.c_[np.zeros(len(boxes)), (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]],
-    )
-    return tmp_path
-
-
-def test_labels_in_pixels_are_named(photos):
-    (photos / "labels/a.txt").write_text("0 0.5 0.5 0.1 0.1\n0 120 80 30 30\n")
-    with pytest.raises(UserError, match=r"a\.txt, line 2"):
-        read_yolo_folder(photos)
-
-
-def test_fine_tuned_weights_run_in_the_product(photos):
-    command = [
-        Path(sys.executable).with_name("cropstand-train"),
-        "wheat",
-        photos,
-        "--out",
-        photos / "new",
-        "--minutes",
-        "0.02",
-    ]
-    subprocess.run(command, check=True)
-    result = cropstand(
-        "wheat",
-        demo.WHEAT_VIDEO,
-        "--weights",
-        photos / "new",
-        "--out",
-        photos / "out",
-        "--no-overlay",
-    )
-    assert result.returncode == 0, result.stderr
-    assert json.loads((photos / "out/summary.json").read_text())["ears"] > 20

@@ -4,6 +4,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from edge import demo
 from edge.capture.pictures import read_picture
@@ -11,6 +12,7 @@ from edge.capture.recordings import Recording
 from edge.errors import UserError
 from edge.wheat.mot import read_detections
 from models.scenes.bundled import wheat_clip
+from models.scenes.sway import sway
 from tests.support import cropstand, rows, write_config
 
 
@@ -206,3 +208,48 @@ def test_the_doctor_says_what_works_and_how_to_mend_the_rest(broker, tmp_path, z
         "lower storage.max_mb",
     ):
         assert remedy in ailing.stdout
+
+
+def test_a_long_recording_counts_each_ear_once_across_its_windows(tmp_path):
+    rng = np.random.default_rng(3)
+    rests = np.indices((4, 3)).reshape(2, -1).T * 150.0 + 100
+    frequencies = rng.uniform(0.9, 1.6, len(rests))
+    lines = [
+        f"{frame},-1,{x:.1f},{y:.1f},40,50,0.9"
+        for frame, offsets in enumerate(sway(rng, rests, frequencies, 10, 3300), 1)
+        for ear, (x, y) in enumerate(rests + offsets + rng.normal(0, 1, rests.shape))
+        if ear or not 700 < frame < 2000  # hidden for so long that the tracker forgets it
+    ]
+    (tmp_path / "det.txt").write_text("\n".join(lines))
+    succeed("track", tmp_path / "det.txt", "--fps", 30, "--out", tmp_path / "out", "--no-overlay")
+    ears = rows(tmp_path / "out/ears.csv")
+    places = [(float(ear["x_px"]) - 19, float(ear["y_px"]) - 24) for ear in ears]
+    nearest = cdist(rests, places).argmin(1)
+    assert len(ears) == len(set(nearest)) == len(rests)
+    found = [float(ears[index]["frequency_hz"]) for index in nearest]
+    assert found == pytest.approx(frequencies, rel=0.05)
+    assert [round(float(ears[index]["seen_s"])) for index in nearest] == [67, *[110] * 11]
+    tracks = np.loadtxt(tmp_path / "out/tracks.txt", delimiter=",")
+    assert set(tracks[:, 1]) == {int(ear["ear"]) for ear in ears}
+    assert (tracks[:, 0] == 3300).sum() == len(rests)
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert (summary["ears"], summary["frames"], summary["duration_s"]) == (12, 3300, 110)
+
+
+def test_swapped_eyes_are_named(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.roll(read_picture(demo.CORN_PICTURE), 1920, 1))
+    result = cropstand("corn", tmp_path, "--calibration", demo.CORN_CALIBRATION, "--out", tmp_path)
+    assert result.returncode == 1
+    assert "a.png: the left and right eyes are swapped" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stage"),
+    [
+        (("wheat", demo.WHEAT_VIDEO), "ear texture"),
+        (("corn", demo.CORN_PICTURE, "--calibration", demo.CORN_CALIBRATION), "matching"),
+    ],
+)
+def test_bench_lists_every_stage(arguments, stage):
+    printed = succeed("bench", *arguments)
+    assert all(row in printed for row in ("decoding", "network", stage, "messages", "host"))

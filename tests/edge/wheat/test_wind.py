@@ -50,7 +50,7 @@ def test_wind_files_as_people_save_them(tmp_path, text):
     ("text", "cause"),
     [
         ("time_s,speed\n0,1", "speed_m_s"),
-        ("time,speed_m_s\n01/06/2027 14:30,1", "line 2: expected a time like"),
+        ("time,speed_m_s\n01/06/2027 14:30,1", "line 2: .* either way round"),
         ("time,speed_m_s\n2027-06-01T14:30:00Z,1", "time zone"),
         ("time_s,speed_m_s\n0,1,5", "more cells"),
         ("time_s,speed_m_s\n0,-9999", "not a wind reading"),

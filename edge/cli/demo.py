@@ -12,9 +12,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from edge import demo
 from edge.choices import Backend, Crop
+from edge.cli.broker import HOST, embedded_broker
 from edge.config import Camera, Config, Inference, Mqtt, Storage, Web, Wheat
 from edge.daemon import Daemon
-from edge.demo.broker import HOST, embedded_broker
 from edge.site import Mount
 
 WINDOW_S, CORN_INTERVAL_S = 10, 15

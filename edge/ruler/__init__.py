@@ -1,0 +1,1 @@
+"""Checks cropstand's traits against measurements made by hand."""
