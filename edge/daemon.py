@@ -10,7 +10,6 @@ from edge import host
 from edge.alerts import Alert
 from edge.capture import quality
 from edge.capture.frame import Frame
-from edge.capture.sources import open_source
 from edge.choices import Crop
 from edge.config import Config
 from edge.errors import EXPECTED_ERRORS, UserError, describe
@@ -24,6 +23,7 @@ from edge.publish.outlet import Outlet
 from edge.stand.corn_monitor import CornMonitor
 from edge.stand.health import HealthReporter, Vitals
 from edge.stand.monitor import Monitor
+from edge.stand.sources import open_source
 from edge.stand.watch import StandWatch
 from edge.stand.wheat_monitor import WheatMonitor
 

@@ -22,6 +22,8 @@ BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"[-+]?\d{1,3}(?:([., '\u00a0\u202f])\d{3})+(?!\1)(?:[.,]\d+)?")
 LOCAL_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+NAMED_MONTH = re.compile(rf"(\d\d?)[ -]({'|'.join(MONTHS)})[a-z]*[ -](\d{{4}}|\d\d)\b(.*)", re.I)
 DATE_AND_TIME = re.compile(
     r"(\d{4})[./-](\d\d?)[./-](\d\d?)"
     r"(?:[T, ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(z|utc|[-+]\d\d:?\d\d)?)?",
@@ -89,6 +91,9 @@ class Table:
         times: list[datetime | None] = []
         for row, cell in enumerate(cells):
             text = cell
+            if found := NAMED_MONTH.fullmatch(cell):
+                day, month, year, rest = found.groups()
+                text = f"{_full_year(year)}-{MONTHS.index(month.lower()) + 1}-{day}{rest}"
             if found := LOCAL_DATE.fullmatch(cell):
                 first, _, second, year, rest = found.groups()
                 if not settled and int(first) != int(second):
@@ -97,7 +102,7 @@ class Table:
                         "write it like 2027-06-01"
                     )
                 day, month = (first, second) if day_first else (second, first)
-                text = f"{year if len(year) == 4 else '20' + year}-{month}-{day}{rest}"
+                text = f"{_full_year(year)}-{month}-{day}{rest}"
             try:
                 times.append(None if cell.casefold() in BLANKS else parse_time(text))
             except ValueError:
@@ -105,6 +110,10 @@ class Table:
                     f"{self.place(row)}: expected a time like 2027-06-01 14:30:00, not {cell!r}"
                 ) from None
         return times
+
+
+def _full_year(year: str) -> str:
+    return year if len(year) == 4 else f"20{year}"
 
 
 def _number(cell: str, decimal_mark: str) -> float:

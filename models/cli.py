@@ -14,15 +14,15 @@ from edge.capture.pictures import list_pictures, read_picture
 from edge.choices import Crop
 from edge.errors import run_command
 from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS, cpu_graph
-from models import evaluation, pruning
-from models.data import examples
+from models import pruning
 from models.data.textures import Textures, read_panoramas
 from models.labels.folder import Example, read_examples
 from models.labels.splits import kin_groups, refuse_repeats, split
 from models.losses.boxes import BOX_LOSSES
 from models.networks import storage
+from models.teaching import evaluation, examples
+from models.teaching.run import Groups, Run, calibration_images, refuse_to_replace, write_weights
 from models.training import tasks
-from models.training.run import Groups, Run, calibration_images, refuse_to_replace, write_weights
 
 app = typer.Typer(
     help="Teach cropstand's networks your own field; prune, evaluate and export them.",

@@ -50,6 +50,31 @@ def cropstand(*arguments):
     )
 
 
+def zed_text(rig, mode="HD"):
+    lines = []
+    for eye, lens in (("LEFT", rig.left), ("RIGHT", rig.right)):
+        values = [*lens.matrix[[0, 1, 0, 1], [0, 1, 2, 2]], *lens.distortion]
+        names = ("fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3")
+        lines += [
+            f"[{eye}_CAM_{mode}]",
+            *(f"{name}={value}" for name, value in zip(names, values, strict=True)),
+        ]
+    (rx, cv, rz), (x, y, z) = cv2.Rodrigues(rig.rotation)[0].ravel(), rig.translation_mm
+    return "\n".join(
+        [
+            *lines,
+            "[STEREO]",
+            f"Baseline={-x}",
+            f"TY={y}",
+            f"TZ={z}",
+            f"RX_{mode}={rx}",
+            f"CV_{mode}={cv}",
+            f"RZ_{mode}={rz}",
+            "",
+        ]
+    )
+
+
 def in_right_picture(rig, points_mm):
     turn, lens = cv2.Rodrigues(rig.rotation)[0], rig.right
     return cv2.projectPoints(points_mm, turn, rig.translation_mm, lens.matrix, lens.distortion)[0][

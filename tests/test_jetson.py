@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge.capture.sources import open_source
 from edge.choices import Backend, Crop
 from edge.config import Config
 from edge.inference import verification
 from edge.inference.backends import RunnerSettings, open_runner
 from edge.inference.networks import CORN, STEREO, WHEAT
 from edge.inference.onnx_runner import OnnxRunner
+from edge.stand.sources import open_source
 from edge.yaml_file import read_yaml
 from tests.support import cropstand, wait_for
 

@@ -1,6 +1,8 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -8,13 +10,14 @@ from edge.inference.networks import SHIPPED_WEIGHTS
 from tests.support import ROOT
 
 
-def imported_packages(package):
+def imports(package):
+    """Pairs of an importing module and an imported one, each as the parts of its name."""
     for path in (ROOT / package).rglob("*.py"):
+        own = path.relative_to(ROOT).with_suffix("").parts
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.split(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield node.module.split(".")[0]
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                yield own, tuple((prefix + alias.name).split("."))
 
 
 @pytest.mark.parametrize(
@@ -22,7 +25,16 @@ def imported_packages(package):
     [("edge", {"models", "torch"}), ("calibration", {"edge", "models", "torch"})],
 )
 def test_imports_run_one_way(package, forbidden):
-    assert not forbidden & set(imported_packages(package))
+    assert not forbidden & {imported[0] for _, imported in imports(package)}
+
+
+@pytest.mark.parametrize("package", ["edge", "models", "calibration"])
+def test_no_parts_of_a_package_import_each_other(package):
+    needs = defaultdict(set)
+    for own, imported in imports(package):
+        if imported[0] == package and imported[1] != own[1]:
+            needs[own[1]].add(imported[1])
+    assert list(TopologicalSorter(needs).static_order())  # a cycle raises an error that names it
 
 
 def test_training_needs_none_of_the_daemons_libraries():

@@ -11,9 +11,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from socket import socket, socketpair
 
-from edge.capture import usb
+from edge.capture import channel, usb
 from edge.capture.frame import Frame
 from edge.errors import EXPECTED_ERRORS, describe
 
@@ -29,16 +29,16 @@ POLL_S = 0.1
 Opener = Callable[[], Iterator[Frame]]
 
 
-def _capture(pipe: Connection, open_camera: Opener, reboot: Callable[[], None] | None) -> None:
+def _capture(pipe: socket, open_camera: Opener, reboot: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(BrokenPipeError):  # the daemon is gone
+    with suppress(ConnectionError):  # the daemon is gone
         try:
             if reboot:
                 reboot()
             for frame in open_camera():
-                pipe.send(frame)
+                channel.send(pipe, frame)
         except EXPECTED_ERRORS as error:
-            pipe.send(describe(error))
+            channel.send(pipe, describe(error))
 
 
 class LiveCamera:
@@ -94,7 +94,7 @@ class LiveCamera:
     def _run(self, reboot: Callable[[], None] | None) -> str | None:
         """One capture process, from start to end. Gives the cause, unless it was asked to stop."""
         context = multiprocessing.get_context("spawn")
-        pipe, far_end = context.Pipe(duplex=False)
+        pipe, far_end = socketpair()
         process = context.Process(
             target=_capture, args=(far_end, self._open_camera, reboot), daemon=True
         )
@@ -128,7 +128,7 @@ class LiveCamera:
 
 
 class _Reader(threading.Thread):
-    def __init__(self, pipe: Connection, offer: Callable[[Frame], None]) -> None:
+    def __init__(self, pipe: socket, offer: Callable[[Frame], None]) -> None:
         super().__init__(name="frames", daemon=True)
         self._pipe, self._offer = pipe, offer
         self.cause = "its process ended"
@@ -138,10 +138,10 @@ class _Reader(threading.Thread):
     def run(self) -> None:
         first: float | None = None
         with self._pipe, suppress(EOFError, OSError):
-            while isinstance(received := self._pipe.recv(), Frame):
+            while isinstance(received := channel.receive(self._pipe), Frame):
                 now = time.monotonic()
                 first = first or now
                 self.deadline, self.flowing_s = now + STALL_S, now - first
                 if self.flowing_s >= SETTLING_S:
                     self._offer(received)
-            self.cause = received
+            self.cause = str(received)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 import cv2
+import numpy as np
 
 from calibration.files import Calibration
 from edge.capture.frame import Frame
@@ -29,7 +30,8 @@ def read_device(
             if image.shape[:2] != (height, 2 * width):
                 size = f"{image.shape[1]}x{image.shape[0]}"
                 raise UserError(f"{device}: gives {size}, not a ZED's {2 * width}x{height}")
-            frame = Frame(device, image[:, :width], image[:, width:], time_s=time.monotonic())
+            left, right = (eye.copy() for eye in np.hsplit(image, 2))  # whole rows travel faster
+            frame = Frame(device, left, right, time_s=time.monotonic())
             yield frame.as_stereo(calibration) if calibration else frame
     finally:
         capture.release()

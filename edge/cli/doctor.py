@@ -11,7 +11,6 @@ from calibration import drift
 from edge import host
 from edge.capture import live, quality
 from edge.capture.frame import Frame
-from edge.capture.sources import open_source
 from edge.choices import Crop
 from edge.config import Config
 from edge.errors import EXPECTED_ERRORS, UserError, describe
@@ -21,6 +20,7 @@ from edge.inference.verification import sample_inputs
 from edge.page.aiming import FOR_FAULT
 from edge.publish.mqtt import make_client
 from edge.publish.store import FILE_NAME
+from edge.stand.sources import open_source
 from edge.stand.watch import DRIFTED_PX
 from edge.yaml_file import read_yaml
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edge import host
 from edge.choices import DEFAULT_ENGINES, Backend, Crop, ExportFormat, TrackerName
 from edge.errors import UserError, run_command
 
@@ -311,5 +312,6 @@ def main() -> None:
     # OpenCV reads these as it loads. Its decoders' own complaints would repeat ours.
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "250000000")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    host.share_one_heap()
     logging.basicConfig(format="%(levelname)s: %(message)s")
     run_command(app)

@@ -2,9 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -39,14 +37,30 @@ class Measurement:
     leaf_uncertainties: tuple[dict[str, float], ...]
 
 
-def stillest(frames: Sequence[Frame], count: int) -> list[Frame]:
-    """The frames that differ least from the ones before and after, stillest first."""
-    if len(frames) == 1:
-        return list(frames)
-    small = [rescale(frame.left, 0.25) for frame in frames]
-    changes = [cv2.norm(before, after, cv2.NORM_L1) for before, after in pairwise(small)]
-    motion = np.add([changes[0], *changes], [*changes, changes[-1]])
-    return [frames[index] for index in np.argsort(motion, kind="stable")[:count]]
+class Burst:
+    """Keeps the frames that differ least from the ones before and after."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self.offered = size, 0
+        self.last: Frame | None = None
+        self._small, self._change = np.zeros(0), 0.0
+        self._kept: list[tuple[float, Frame]] = []
+
+    def offer(self, frame: Frame) -> None:
+        small = rescale(frame.left, 0.25)
+        if self.last:
+            change = cv2.norm(self._small, small, cv2.NORM_L1)
+            self._kept = self._with_last(change + (self._change if self.offered > 1 else change))
+            self._change = change
+        self.last, self._small, self.offered = frame, small, self.offered + 1
+
+    def _with_last(self, motion: float) -> list[tuple[float, Frame]]:
+        frames = [*self._kept, *([(motion, self.last)] if self.last else [])]
+        return sorted(frames, key=lambda own: own[0])[: self._size]
+
+    def stillest(self) -> list[Frame]:
+        """Stillest first."""
+        return [frame for _, frame in self._with_last(2 * self._change)]
 
 
 def _combine(samples: list[Values]) -> tuple[Values, dict[str, float]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
-from edge.inference.networks import INT8_SUFFIX
+from edge.inference.networks import INT8_SUFFIX, STEREO
 from edge.inference.runner import Arrays, InferenceError, Pending, Runner
 
 
@@ -20,6 +20,8 @@ class OnnxRunner(Runner):
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # Memory plans are kept per input shape, and plant boxes come in every shape.
         options.enable_mem_pattern = False
+        # A cost volume is large and seldom needed, so its memory goes back after each run.
+        options.enable_cpu_mem_arena = graph.stem != STEREO.name
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except (

@@ -30,21 +30,17 @@ class CornMonitor:
         self.scene: Scene | None = None
         self.doubt = 0.0
         self._history = outlet.recall("plants", PlantHistory)
-        self._frames: list[Frame] = []
+        self._burst = burst.Burst(config.corn.burst_frames)
         self._previewed_at = 0.0
 
     def feed(self, frame: Frame) -> bool:
-        if self._frames and not follows(frame, self._frames[-1]):
+        if self._burst.last and not follows(frame, self._burst.last):
             self.finish()
-        if (
-            not self._frames
-            or (frame.time_s or 0) - (self._frames[-1].time_s or 0) >= BURST_SPACING_S
-        ):
-            self._frames.append(frame)
-        wanted = (
-            1 if frame.time_s is None else CANDIDATES_PER_FRAME * self._config.corn.burst_frames
-        )
-        complete = len(self._frames) >= wanted
+        last = self._burst.last
+        if last is None or (frame.time_s or 0) - (last.time_s or 0) >= BURST_SPACING_S:
+            self._burst.offer(frame)
+        wanted = CANDIDATES_PER_FRAME * self._config.corn.burst_frames
+        complete = frame.time_s is None or self._burst.offered >= wanted
         if complete:
             self.finish()
         return complete
@@ -55,9 +51,9 @@ class CornMonitor:
             self._show(frame, self._pipeline.measure(frame))
 
     def finish(self) -> None:
-        if not self._frames:
+        frames, self._burst = self._burst.stillest(), burst.Burst(self._config.corn.burst_frames)
+        if not frames:
             return
-        frames, self._frames = burst.stillest(self._frames, self._config.corn.burst_frames), []
         measurements = burst.fuse([plants for _, plants in self._pipeline.measure_each(frames)])
         captured, plants = frames[0].captured, [own.plant for own in measurements]
         identities = self._history.observe(captured.timestamp(), plants)

@@ -26,12 +26,13 @@ class Detections:
         return Detections(centres, boxes[:, 2:], scores, blank[:, :0], blank, blank[:, :2])
 
     @staticmethod
-    def concatenate(parts: list["Detections"]) -> "Detections":
-        columns = zip(
-            *(vars(part).values() for part in [p for p in parts if len(p)] or parts[:1]),
-            strict=True,
-        )
-        return Detections(*map(np.concatenate, columns))
+    def concatenate(
+        parts: list["Detections"], rows: np.ndarray | slice = slice(None)
+    ) -> "Detections":
+        """Choosing `rows` a column at a time needs less memory than choosing them afterwards."""
+        filled = [part for part in parts if len(part)] or parts[:1]
+        columns = zip(*(vars(part).values() for part in filled), strict=True)
+        return Detections(*(np.concatenate(column)[rows] for column in columns))
 
     def scaled(self, factor: float) -> "Detections":
         return replace(self, centres_px=self.centres_px * factor, sides_px=self.sides_px * factor)
@@ -51,7 +52,9 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Detections":
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Detections":
+        if isinstance(chosen, slice):
+            return Detections(*(column[chosen] for column in vars(self).values()))
         # take is several times faster than indexing.
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return Detections(*(column.take(rows, 0) for column in vars(self).values()))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -52,20 +53,20 @@ class Track:
         """With the other's sightings in the frames that this lacks, under the older id."""
         frames, first = np.unique(np.concatenate([self.frames, other.frames]), return_index=True)
         return Track(
-            min(self.ear, other.ear), frames, Detections.concatenate([self.seen, other.seen])[first]
+            min(self.ear, other.ear), frames, Detections.concatenate([self.seen, other.seen], first)
         )
 
 
 def group(ids: list[np.ndarray], found: list[Detections]) -> list[Track]:
     """Tracks from each frame's ids and detections."""
-    frames = np.repeat(np.arange(len(ids)), [len(own) for own in ids])
-    ears, seen = np.concatenate(ids), Detections.concatenate(found)
+    ears = np.concatenate(ids)
     order = np.argsort(ears, kind="stable")
-    runs = np.split(order, np.flatnonzero(np.diff(ears[order])) + 1)
+    frames = np.repeat(np.arange(len(ids)), [len(own) for own in ids])[order]
+    ears, seen = ears[order], Detections.concatenate(found, order)
     return [
-        Track(int(ears[run[0]]), frames[run], seen[run])
-        for run in runs
-        if len(run) >= MIN_FRAGMENT and ears[run[0]] != NO_EAR
+        Track(int(ears[start]), frames[start:stop], seen[start:stop])
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(ears)) + 1, len(ears)])
+        if stop - start >= MIN_FRAGMENT and ears[start] != NO_EAR
     ]
 
 

@@ -15,6 +15,7 @@ GUST_SMOOTHING_S = 0.04
 LONGEST_BRIDGE_S = 1.0
 SHARED_WIND = 0.9
 STIFFNESS = 1.0
+PULL_TO_REST = 0.01
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray, stiffness: float) 
             bands[second - first, first : first + count] += (
                 stiffness * stencil[first] * stencil[second]
             )
-    bands[0] += 1e-9  # keeps a track of very few sightings solvable
+    # Followed back from its first sighting, a damped swing would grow without bound.
+    bands[0] += 1e-9 + stiffness * PULL_TO_REST
     bands[0, track.frames] += 1
     targets[track.frames] += track.seen.centres_px - track.centre_px
     return solveh_banded(bands, targets, lower=True, check_finite=False)

@@ -18,10 +18,10 @@ import torch
 from torch.utils.data import DataLoader
 
 from models import pruning
-from models.data import examples
-from models.evaluation import JUDGES, Outcome
 from models.labels.folder import read_examples
 from models.networks import storage
+from models.teaching import examples
+from models.teaching.evaluation import JUDGES, Outcome
 from models.training import tasks
 from models.training.loop import Plan, train
 from tests.torch_runner import TorchRunner

@@ -18,11 +18,11 @@ from urllib.parse import urlsplit
 import psutil
 
 from edge import demo, host
-from edge.capture import sources
 from edge.config import Config, Mqtt
 from edge.daemon import Daemon
 from edge.publish.mqtt import Publisher
 from edge.publish.store import Entry, Store
+from edge.stand import sources
 from edge.yaml_file import read_yaml
 from tests.seasons import fill_season
 from tests.support import CROPSTAND, HOST, Mosquitto, running, wait_for, write_config

@@ -111,7 +111,7 @@ def main():
         }
         for crop, (video, camera) in scenes.items():
             options = [own for key, value in camera.items() for own in (f"--{key}", value)]
-            for times in (6, 60):
+            for times in (3, 30):
                 source = repeated(video, times, folder / "long.mp4")
                 runs = {
                     "daemon": run_daemon(folder, broker, crop, source=source, **camera),

@@ -8,32 +8,7 @@ from hypothesis import strategies as st
 from calibration.errors import CalibrationError
 from calibration.formats import load_calibration
 from calibration.opencv_files import as_opencv_yaml
-from tests.support import in_right_picture
-
-
-def zed_text(rig):
-    lines = []
-    for eye, lens in (("LEFT", rig.left), ("RIGHT", rig.right)):
-        values = [*lens.matrix[[0, 1, 0, 1], [0, 1, 2, 2]], *lens.distortion]
-        names = ("fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3")
-        lines += [
-            f"[{eye}_CAM_HD]",
-            *(f"{name}={value}" for name, value in zip(names, values, strict=True)),
-        ]
-    (rx, cv, rz), (x, y, z) = cv2.Rodrigues(rig.rotation)[0].ravel(), rig.translation_mm
-    return "\n".join(
-        [
-            *lines,
-            "[STEREO]",
-            f"Baseline={-x}",
-            f"TY={y}",
-            f"TZ={z}",
-            f"RX_HD={rx}",
-            f"CV_HD={cv}",
-            f"RZ_HD={rz}",
-            "",
-        ]
-    )
+from tests.support import in_right_picture, zed_text
 
 
 def write_ros(rig, folder, metres=0.001):

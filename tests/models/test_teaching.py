@@ -11,9 +11,9 @@ from edge import demo
 from edge.errors import UserError
 from edge.inference.networks import SHIPPED_WEIGHTS
 from models.cli import app
-from models.evaluation import Change, Outcome
 from models.labels.folder import read_examples
 from models.scenes.bundled import corn_row, wheat_clip
+from models.teaching.evaluation import Change, Outcome
 from tests.support import cropstand, rows
 
 

@@ -115,8 +115,7 @@ def test_a_burst_outvotes_one_bad_frame_and_prefers_still_ones(pipeline, scene):
     )
     assert shaken[0].uncertainty["height_mm"] > 2 * steady.uncertainty["height_mm"]
 
-    frames = [
-        Frame(str(index), np.roll(scene.left, shift, 1))
-        for index, shift in enumerate([0, 30, 60, 61, 61, 62, 90])
-    ]
-    assert {frame.source for frame in burst.stillest(frames, 2)} == {"3", "4"}
+    frames = burst.Burst(2)
+    for index, shift in enumerate([0, 30, 60, 61, 61, 62, 90]):
+        frames.offer(Frame(str(index), np.roll(scene.left, shift, 1)))
+    assert {frame.source for frame in frames.stillest()} == {"3", "4"}

@@ -80,7 +80,7 @@ def test_unclear_sheets_are_refused(results, text, cause):
 
 def test_a_stands_export_is_compared_day_by_day(tmp_path):
     (export := tmp_path / "observations.csv").write_text(OBSERVATIONS)
-    by_plant = "date,plant,height (cm)\n13/06/2027,4,100\n20/06/2027,4,150"
+    by_plant = "date,plant,height (cm)\n13/06/2027,4,100\n20-Jun-27,4,150"
     assert paired(export, by_plant) == {"height_mm": [[1000, 1020], [1500, 1400]]}
     assert paired(export, "date,plot,height (cm)\n13.6.2027,7,100") == {"height_mm": [[1000, 1110]]}
     with pytest.raises(UserError, match="add a column date"):

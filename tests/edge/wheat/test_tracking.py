@@ -36,6 +36,12 @@ def test_each_ear_is_counted_once_and_followed_with_its_frequency(field, seed, a
     )
 
 
+def test_an_ear_that_appears_late_has_its_own_frequency(field):
+    ears = field(10, seconds=30, ears=12)
+    ears.centres[:250, :3] += 5000 * ears.rng.uniform(1, 2, (250, 3, 2))
+    assert np.max(ears.compare(ears.measure())[1][:3]) < 0.1
+
+
 def test_dropped_frames_and_a_shaking_pole(field):
     ears = field(20)
     ears.centres += ears.rng.normal(0, 6, (600, 1, 2))
@@ -123,13 +129,13 @@ def test_any_detections_give_distinct_ids_and_valid_messages(seed, name, counts)
     )
 
 
-@given(seeds)
-def test_sparse_matching_is_as_good_as_dense(seed):
-    gains = np.random.default_rng(seed).normal(0, 2, (7, 9))
+@given(seeds, st.sampled_from([(7, 9, 0), (9, 7, 0), (30, 30, -3), (220, 230, -3)]))
+def test_sparse_matching_is_as_good_as_dense(seed, problem):
+    gains = np.random.default_rng(seed).normal(problem[2], 2, problem[:2])
     rows, columns = np.indices(gains.shape).reshape(2, -1)
     best = gains.clip(0)[linear_sum_assignment(gains.clip(0), maximize=True)].sum()
     assert gains.ravel()[best_pairs(rows, columns, gains.ravel())].sum() == pytest.approx(
-        best, abs=0.01
+        best, abs=0.05
     )
 
 

@@ -15,12 +15,12 @@ from torch import nn
 
 from edge.errors import UserError
 from edge.inference.networks import INT8_SUFFIX, cpu_graph, int8_path
-from models import card
-from models.evaluation import Change, Outcome, evaluate
 from models.export import export_onnx
 from models.labels.folder import Example
 from models.networks import storage
 from models.quantise import quantise
+from models.teaching import card
+from models.teaching.evaluation import Change, Outcome, evaluate
 from models.training import tasks
 from models.training.loop import Plan, Progress, train
 

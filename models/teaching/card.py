@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from models.evaluation import CONFIDENCE, MIN_GROUPS, RECALLS, SCORE_NAMES, Change
+from models.teaching.evaluation import CONFIDENCE, MIN_GROUPS, RECALLS, SCORE_NAMES, Change
 from models.training.loop import Progress
 
 
