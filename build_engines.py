@@ -17,6 +17,7 @@ from edge.inference.builder import Profile
 from edge.inference.gpu import the_gpu
 from edge.inference.networks import CORN, STEREO, WHEAT, Network
 from edge.inference.runner import InferenceError
+from edge.startup import prepare_process
 from edge.wheat.detector import usual_scale
 from edge.yaml_file import read_yaml
 
@@ -92,6 +93,6 @@ def build(
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    prepare_process()
     logging.getLogger("edge").setLevel(logging.INFO)
     run_command(lambda: typer.run(build))

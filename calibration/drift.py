@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from calibration import patches
-from calibration.rig import RectifiedPair
+from calibration.rig import RectifiedPair, Window
 
 MIN_MATCHES = 25
 MAX_OFFSET_PX = 6.0
-SWAPPED_SHARE, SWAPPED_PX = 0.7, -3.0
-SWAP_CHECK_PX = 480  # across
+SWAP_CHECK_PX, SWAP_SEARCH_PX = 320, 48
+SWAPPED_RATIO, SWAPPED_SHARE = 3.0, 0.02
 
 
 def match(
@@ -28,9 +28,9 @@ def match(
 
 
 def match_corners(
-    pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray], most: int = 600
+    pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    corners = 2 * patches.corners(cv2.pyrDown(eyes[0]), most, 10)
+    corners = 2 * patches.corners(cv2.pyrDown(eyes[0]), 600, 10)
     return match(pair, eyes, pair.left.points(corners))
 
 
@@ -55,10 +55,22 @@ def typical_row_offset_px(pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarra
     return float(np.median(np.abs(other - own)[:, 1])) if len(own) >= MIN_MATCHES else None
 
 
+def _matched_share(pair: RectifiedPair, left: np.ndarray, right: np.ndarray) -> float:
+    whole, matcher = Window(0, 0, *left.shape[::-1]), cv2.StereoBM.create(SWAP_SEARCH_PX, 11)
+    matcher.setSpeckleWindowSize(100)
+    matcher.setSpeckleRange(16)
+    sixteenths = matcher.compute(pair.left.picture(left, whole), pair.right.picture(right, whole))
+    return float((sixteenths > 16).mean())  # what is far away matches either way round
+
+
 def eyes_are_swapped(pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]) -> bool:
-    """Whether most of what matches would lie behind the camera."""
+    """Whether far more of the view matches with the pictures the other way round."""
     scale = SWAP_CHECK_PX / eyes[0].shape[1]
-    left, right = (patches.grey(cv2.resize(eye, None, fx=scale, fy=scale)) for eye in eyes)
-    own, other = match_corners(pair.scaled(scale), (left, right), 100)
-    behind = (own - other)[:, 0] / scale < SWAPPED_PX
-    return len(own) >= MIN_MATCHES / 2 and behind.mean() > SWAPPED_SHARE
+    left, right = (
+        cv2.resize(
+            patches.grey(cv2.resize(eye, None, fx=2 * scale, fy=2 * scale)), None, fx=0.5, fy=0.5
+        )
+        for eye in eyes
+    )
+    needed = SWAPPED_RATIO * _matched_share(pair.scaled(scale), left, right) + SWAPPED_SHARE
+    return needed < 1 and _matched_share(pair.scaled(scale), right, left) > needed

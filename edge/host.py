@@ -9,7 +9,6 @@ from pathlib import Path
 
 THERMAL = Path("/sys/class/thermal")
 TIME_ERROR = 5  # adjtimex(2): the clock is not synchronised
-M_ARENA_MAX = -8  # mallopt(3)
 OFFLINE_ZONE_C = -100.0  # a powered-down zone reads -256
 
 
@@ -30,11 +29,6 @@ def hottest_c(thermal: Path = THERMAL) -> float | None:
         with suppress(OSError, ValueError, TypeError):
             readings.append(int(zone.read_bytes()) / 1000)
     return max((reading for reading in readings if reading > OFFLINE_ZONE_C), default=None)
-
-
-def share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, which here would hold a fifth more memory."""
-    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def resident_mb() -> float:

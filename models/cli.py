@@ -1,7 +1,6 @@
 """The `cropstand-train` command."""
 
 import hashlib
-import logging
 from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
@@ -12,7 +11,6 @@ from torch import nn
 
 from edge.capture.pictures import list_pictures, read_picture
 from edge.choices import Crop
-from edge.errors import run_command
 from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS, cpu_graph
 from models import pruning
 from models.data.textures import Textures, read_panoramas
@@ -47,7 +45,9 @@ Labels = Annotated[
     list[str] | None,
     typer.Option("--label", help="A label that means an ear, if there are several."),
 ]
-Size = Annotated[str | None, typer.Option(help="Start from scratch at this size: slim or paper.")]
+Size = Annotated[
+    str | None, typer.Option(help="Start from scratch at this size, such as slim or paper.")
+]
 Seed = Annotated[int, typer.Option(min=0, max=10**6)]
 Rate = Annotated[
     float | None,
@@ -58,6 +58,9 @@ Rendered = Annotated[
 ]
 Sparsity = Annotated[
     float, typer.Option(min=0, help="Weight of the penalty that prepares for pruning.")
+]
+Prune = Annotated[
+    float, typer.Option(min=0, max=0.9, help="Share of the channels to remove half way through.")
 ]
 Panoramas = Annotated[Path | None, typer.Option(help="Folder of .hdr panoramas, for backgrounds.")]
 Photos = Annotated[
@@ -104,6 +107,7 @@ def wheat(
     seed: Seed = 0,
     learning_rate: Rate = None,
     sparsity: Sparsity = 0,
+    prune: Prune = 0,
     box_loss: BoxLoss = BoxLoss["ciou"],
     cropping: Annotated[bool, typer.Option(help="Else whole pictures are shrunk.")] = True,
     augmentation: bool = True,
@@ -111,7 +115,7 @@ def wheat(
     panoramas: Panoramas = None,
 ) -> None:
     """Train the detector on boxes around ears, or around their tips."""
-    run = Run("wheat", out, minutes, weights, size, seed, learning_rate, sparsity)
+    run = Run("wheat", out, minutes, weights, size, seed, learning_rate, sparsity, prune)
     trained, checked, facts = _labelled("wheat", data, check, labels or ())
     textures = _textures(None, panoramas)
     recipe = tasks.Recipe(textures, rendered, box_loss.value, cropping, augmentation)
@@ -132,6 +136,7 @@ def corn(
     seed: Seed = 0,
     learning_rate: Rate = None,
     sparsity: Sparsity = 0,
+    prune: Prune = 0,
     box_loss: BoxLoss = BoxLoss["mpdiou"],
     slim_neck: Annotated[bool, typer.Option(help="Else YOLOv7-Pose's. Needs --size.")] = True,
     rendered: Rendered = 0.5,
@@ -140,7 +145,7 @@ def corn(
 ) -> None:
     """Train SlimPose on labelled stems and leaves, mixed with rendered plants."""
     changes = {} if slim_neck else {"slim_neck": False}
-    run = Run("corn", out, minutes, weights, size, seed, learning_rate, sparsity, changes)
+    run = Run("corn", out, minutes, weights, size, seed, learning_rate, sparsity, prune, changes)
     recipe = tasks.Recipe(_textures(photos, panoramas), rendered if data else 1, box_loss.value)
     if data:
         trained, checked, facts = _labelled("corn", data, check)
@@ -219,8 +224,3 @@ def export(name: Name, out: Out, weights: Weights = SHIPPED_WEIGHTS) -> None:
     if out.resolve() != weights.resolve():
         refuse_to_replace(name.value, out)
     _write(storage.load(name.value, weights), name.value, out)
-
-
-def main() -> None:
-    logging.basicConfig(format="%(levelname)s: %(message)s")
-    run_command(app)

@@ -1,10 +1,12 @@
 """Video files, with their true timestamps."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from edge.capture.frame import Frame
 from edge.errors import UserError
@@ -12,19 +14,21 @@ from edge.errors import UserError
 MAX_FRAME_PIXELS = 40_000_000
 # A file may declare a frame or two more than it shows, but not half a second more.
 MAX_SHORTFALL_S = 0.5
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+ANY_TAGS: dict = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def _open(path: Path) -> av.container.InputContainer:
     try:
         # An absolute path, so that FFmpeg never takes a name with a colon for a protocol.
-        container = av.open(str(path.absolute()), metadata_errors="replace")
+        container = av.open(str(path.absolute()), **ANY_TAGS)
     except av.FFmpegError as error:
         raise UserError(f"{path}: not a picture or a video, or damaged") from error
     streams = container.streams.video
     # FFmpeg will also draw a text file as a video.
-    if not streams or container.format.name == "tty":
+    if not streams or not streams[0].codec_context or container.format.name == "tty":
         cause = "not a picture or a video"
-    elif streams[0].width * streams[0].height > MAX_FRAME_PIXELS:
+    elif streams[0].codec_context.width * streams[0].codec_context.height > MAX_FRAME_PIXELS:
         cause = f"frames exceed the limit of {MAX_FRAME_PIXELS // 10**6} megapixels"
     else:
         return container
@@ -37,30 +41,43 @@ def count_frames(path: Path) -> int | None:
         return container.streams.video[0].frames or None
 
 
+def _seconds(ticks: int | None, tick: Fraction | None) -> float:
+    return float(ticks * tick) if ticks and tick else 0.0
+
+
+def _pictures(container: av.container.InputContainer) -> Iterator[av.VideoFrame]:
+    """Raises EOFError after the last one if the file is shorter than it says."""
+    stream, reached_s = container.streams.video[0], 0.0
+    # Matroska gives only the length of the whole, and its sound may outlast its pictures.
+    declared_s = _seconds(stream.duration, stream.time_base)
+    for packet in container.demux(*([stream] if declared_s else [])):
+        ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
+        reached_s = max(reached_s, _seconds(ticks, packet.time_base))
+        if packet.stream.index == stream.index:
+            yield from stream.decode(packet)
+    declared_s = declared_s or _seconds(container.duration, Fraction(1, av.time_base))
+    if reached_s < declared_s - MAX_SHORTFALL_S:
+        raise EOFError
+
+
 def read_video(path: Path) -> Iterator[Frame]:
     """Every readable frame, upright. Damage is raised only after the frames before it."""
     with _open(path) as container:
         stream = container.streams.video[0]
-        period = 1 / float(stream.guessed_rate or 30)
+        period, converter = 1 / float(stream.guessed_rate or 30), VideoReformatter()
         count, time_s = 0, -np.inf
         try:
-            for picture in container.decode(stream):
-                stamp = count * period if picture.time is None else picture.time
+            for picture in _pictures(container):
                 # AVI stores no presentation times, so reordered frames come with jumbled ones.
-                stamp = (
-                    count * period
-                    if container.format.name == "avi" and stream.codec_context.has_b_frames
-                    else stamp
-                )
+                jumbled = container.format.name == "avi" and stream.codec_context.has_b_frames
+                stamp = count * period if jumbled or picture.time is None else picture.time
                 # Time must rise, and some recorders repeat a stamp.
                 time_s = max(stamp, time_s + period / 10)
-                image = np.rot90(picture.to_ndarray(format="bgr24"), round(picture.rotation / 90))
-                yield Frame(str(path), np.ascontiguousarray(image), time_s=time_s)
+                stored = converter.reformat(picture, format="bgr24").to_ndarray()
+                image = np.ascontiguousarray(np.rot90(stored, round(picture.rotation / 90)))
+                yield Frame(str(path), image, time_s=time_s)
                 count += 1
         except av.FFmpegError as error:
             raise UserError(f"{path}: damaged after frame {count}") from error
-        declared_s = (
-            float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
-        )
-        if not count or time_s + period < declared_s - MAX_SHORTFALL_S:
-            raise UserError(f"{path}: cut short after frame {count}")
+        except EOFError:
+            raise UserError(f"{path}: cut short after frame {count}") from None

@@ -1,7 +1,5 @@
 """The commands and their options. Each imports its work only when it runs, to start quickly."""
 
-import logging
-import os
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -9,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge import host
 from edge.choices import DEFAULT_ENGINES, Backend, Crop, ExportFormat, TrackerName
 from edge.errors import UserError, run_command
+from edge.startup import prepare_process
 
 if TYPE_CHECKING:
     from edge.cli.wheat import WheatJob
@@ -307,11 +305,5 @@ def doctor(config: ConfigFile = INSTALLED_CONFIG) -> None:
 
 
 def main() -> None:
-    # Our matrices are tiny, and BLAS threads would only spin on the cores that the networks need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # OpenCV reads these as it loads. Its decoders' own complaints would repeat ours.
-    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "250000000")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    host.share_one_heap()
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    prepare_process()
     run_command(app)

@@ -26,7 +26,7 @@ def _import(module: str) -> Any:
         return importlib.import_module(module)
     except (ImportError, OSError) as error:
         raise InferenceError(
-            f"{module} cannot be imported ({error}); see docs/jetson.md, "
+            f"{module} cannot be imported ({error}); see docs/setup.md, "
             "or choose the onnxruntime back end"
         ) from error
 

@@ -19,14 +19,14 @@ class VideoWriter:
         )
 
     def add(self, time_s: float, image: np.ndarray) -> None:
-        stream = self._stream
-        if not stream.codec_context.is_open:
+        codec = self._stream.codec_context
+        if not codec.is_open:
             # The colour planes are half-size, so the sides must be even.
-            stream.height, stream.width = (max(side // 2 * 2, 2) for side in image.shape[:2])
-            stream.pix_fmt, stream.codec_context.time_base = "yuv420p", TICK
+            codec.height, codec.width = (max(side // 2 * 2, 2) for side in image.shape[:2])
+            codec.pix_fmt, codec.time_base = "yuv420p", TICK
         picture = av.VideoFrame.from_ndarray(image, format="bgr24")  # type: ignore[arg-type]
         picture.pts, picture.time_base = round(time_s / TICK), TICK
-        self._container.mux(stream.encode(picture))
+        self._container.mux(self._stream.encode(picture))
 
     def close(self) -> None:
         with self._container:

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from torch import nn
 
 from edge.errors import UserError
 from edge.inference.networks import INT8_SUFFIX, cpu_graph, int8_path
+from models import pruning
 from models.export import export_onnx
 from models.labels.folder import Example
 from models.networks import storage
@@ -25,6 +26,7 @@ from models.training import tasks
 from models.training.loop import Plan, Progress, train
 
 FROM_SCRATCH_RATE, FINE_TUNING_RATE = 4e-3, 5e-4
+RECOVERY_SHARE = 0.6  # of the rate, after pruning
 CALIBRATION_PICTURES = 48
 MAX_INT8_LOSS = 0.01  # of average precision
 REJECTED = "rejected"
@@ -76,6 +78,32 @@ def _judge_graphs(name: str, graph: Path, checked: Groups) -> list[Outcome]:
     return exact
 
 
+def _minute(progress: Progress) -> int:
+    return int(progress.seconds // 60)
+
+
+def _train_showing_progress(
+    network: nn.Module, task: tasks.Task, plan: Plan, checkpoint: Path
+) -> list[Progress]:
+    history: list[Progress] = []
+    console = Console(stderr=True)
+    if checkpoint.exists():
+        console.print("Resuming the interrupted run.")
+    with ProgressBar(console=console, refresh_per_second=1) as bar:
+        line = bar.add_task("starting", total=1)
+
+        def show(progress: Progress) -> None:
+            text = f"step {progress.step}, loss {progress.loss:.3f}"
+            bar.update(line, completed=progress.share_of(plan), description=text)
+            # A log gets no bar, so it gets a line a minute.
+            if history and not console.is_terminal and _minute(progress) > _minute(history[-1]):
+                console.print(f"minute {_minute(progress)} of {plan.minutes:g}: {text}")
+            history.append(progress)
+
+        last = train(network, *task, plan, checkpoint, show)
+    return [*history, last]
+
+
 @dataclass(frozen=True)
 class Run:
     name: str
@@ -86,6 +114,7 @@ class Run:
     seed: int
     learning_rate: float | None
     sparsity: float = 0.0
+    prune: float = 0.0  # the share of channels that goes half way through
     changes: dict[str, bool] = field(default_factory=dict)  # to the size
 
     def __post_init__(self) -> None:
@@ -101,26 +130,20 @@ class Run:
             )
         return storage.load(self.name, self.weights)
 
-    def _train(self, network: nn.Module, task: tasks.Task, checkpoint: Path) -> list[Progress]:
+    def _train(self, network: nn.Module, task: tasks.Task, folder: Path) -> list[Progress]:
         rate = self.learning_rate or (FROM_SCRATCH_RATE if self.size else FINE_TUNING_RATE)
-        plan = Plan(self.minutes, learning_rate=rate, seed=self.seed)
-        history: list[Progress] = []
-        console = Console(stderr=True)
-        if checkpoint.exists():
-            console.print("Resuming the interrupted run.")
-        with ProgressBar(console=console, refresh_per_second=1) as bar:
-            line = bar.add_task("starting", total=1)
-
-            def show(progress: Progress) -> None:
-                text = f"step {progress.step}, loss {progress.loss:.3f}"
-                bar.update(line, completed=progress.share_of(plan), description=text)
-                # A log gets no bar, so it gets a line a minute.
-                if history and not console.is_terminal and _minute(progress) > _minute(history[-1]):
-                    console.print(f"minute {_minute(progress)} of {self.minutes:g}: {text}")
-                history.append(progress)
-
-            last = train(network, *tasks.with_sparsity(task, self.sparsity), plan, checkpoint, show)
-        return [*history, last]
+        plan = Plan(self.minutes / (2 if self.prune else 1), learning_rate=rate, seed=self.seed)
+        sparse = tasks.with_sparsity(task, self.sparsity)
+        history = _train_showing_progress(network, sparse, plan, folder / "first")
+        if self.prune:
+            pruning.prune(network, self.prune, "slim")
+            plan = replace(plan, learning_rate=RECOVERY_SHARE * rate, seed=self.seed + 1)
+            last = history[-1]
+            history += [
+                Progress(last.step + own.step, last.seconds + own.seconds, own.loss)
+                for own in _train_showing_progress(network, task, plan, folder / "second")
+            ]
+        return history
 
     def carry_out(
         self,
@@ -133,11 +156,11 @@ class Run:
         task = make_task(network)
         settings = {k: v for k, v in asdict(self).items() if k not in ("name", "out", "minutes")}
         identity = hashlib.sha256(ascii((settings, facts)).encode()).hexdigest()[:8]
-        checkpoint = self.out / f"{name}-{identity}.checkpoint"
+        checkpoints = self.out / f"{name}-{identity}.checkpoints"
         start = cpu_graph(self.weights / f"{name}.onnx")
         before = evaluate(name, start, checked) if checked else []
-        self.out.mkdir(parents=True, exist_ok=True)
-        history = self._train(network, task, checkpoint)
+        checkpoints.mkdir(parents=True, exist_ok=True)
+        history = self._train(network, task, checkpoints)
 
         outcome, kept = "The weights have not been checked.", True
         with tempfile.TemporaryDirectory() as folder:
@@ -147,8 +170,8 @@ class Run:
                     before, _judge_graphs(name, trained / f"{name}.onnx", checked)
                 )
                 outcome = card.summary(name, change)
-                # A new size and sparse training are steps toward something else.
-                kept = change.gain > 0 or bool(self.size or self.sparsity)
+                # A new size, sparse training and pruning have other aims than a gain.
+                kept = change.gain > 0 or bool(self.size or self.sparsity or self.prune)
             if not kept:
                 outcome += f" So this folder holds the starting weights, and {REJECTED}/ the new."
                 _copy_weights(name, trained, self.out / REJECTED)
@@ -158,9 +181,5 @@ class Run:
                 self.out, name, outcome, facts | given | {"training": steps}, history, change
             )
             _copy_weights(name, trained if kept else self.weights, self.out)
-        checkpoint.unlink()
+        shutil.rmtree(checkpoints)
         print(f"{outcome}\nUse them with --weights {self.out}. The card is {self.out / name}.md")
-
-
-def _minute(progress: Progress) -> int:
-    return int(progress.seconds // 60)

@@ -35,7 +35,18 @@ def test_corn_from_pictures_to_pruned_weights(tmp_path):
     assert [(~own.truth.is_leaf).sum() for own in read_examples(data, "corn")] == [2, 2, 2]
     assert float(train("evaluate", "corn", data).split()[2].rstrip(",")) > 0.8
 
-    train("corn", data, "--out", tmp_path / "sparse", "--minutes", 0.01, "--sparsity", 0.5)
+    train(
+        "corn",
+        data,
+        "--out",
+        tmp_path / "sparse",
+        "--minutes",
+        0.01,
+        "--sparsity",
+        0.5,
+        "--prune",
+        0.02,
+    )
     assert "before" in (tmp_path / "sparse/corn.md").read_text()
     assert cv2.imread(str(tmp_path / "sparse/corn.png")) is not None
     train(

@@ -1,3 +1,4 @@
+import struct
 from contextlib import closing
 from fractions import Fraction
 
@@ -94,12 +95,43 @@ def test_an_avi_with_reordered_frames_has_even_times(tmp_path):
     ) == pytest.approx([0.04] * 19)
 
 
-def test_a_truncated_video_gives_its_frames_and_then_the_fault(tmp_path):
-    path, errors = tmp_path / "cut.mp4", []
-    remux(demo.WHEAT_VIDEO, path, movflags="faststart")
+def test_a_phone_video_is_turned_upright_whatever_its_tags(tmp_path):
+    with av.open(str(path := tmp_path / "a.MOV"), "w", "mov") as container:
+        container.metadata["title"] = "ble d'hiver"
+        stream = container.add_stream("libx264", 25, {"crf": "0"}, width=64, height=96)
+        sideways = np.ascontiguousarray(np.rot90(PICTURE))
+        container.mux(
+            [*stream.encode(av.VideoFrame.from_ndarray(sideways, "bgr24")), *stream.encode()]
+        )
+    content = bytearray(path.read_bytes().replace(b"ble d", b"bl\xe9 d"))
+    # The track header's matrix, as a phone held upright writes it.
+    struct.pack_into(">5i", content, content.index(b"tkhd") + 44, 0, 2**16, 0, -(2**16), 0)
+    path.write_bytes(content)
+    (frame,) = Recording(path).frames()
+    assert cv2.absdiff(frame.left, PICTURE).mean() < 3
+
+
+def test_a_phones_heic_is_named_and_not_passed_over(tmp_path):
+    (tmp_path / "IMG_1.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(UserError, match="export it as JPEG"):
+        list(Recording(tmp_path).frames())
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_a_truncated_photo_is_refused(tmp_path, suffix):
+    content = cv2.imencode(f".{suffix}", read_picture(demo.CORN_PICTURE)[:500, :500])[1].tobytes()
+    (path := tmp_path / f"cut.{suffix}").write_bytes(content[: len(content) // 2])
+    with pytest.raises(UserError, match="damaged"):
+        read_picture(path)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_truncated_video_gives_its_frames_and_then_the_fault(tmp_path, suffix):
+    path, errors = tmp_path / f"cut.{suffix}", []
+    remux(demo.WHEAT_VIDEO, path, **({"movflags": "faststart"} if suffix == "mp4" else {}))
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert 100 < sum(1 for _ in Recording(path).frames(errors.append)) < 200
-    assert "cut.mp4" in str(errors[0])
+    assert path.name in str(errors[0])
 
 
 def test_svo_playback_copies_frames_skips_corrupt_ones_and_reuses_its_buffer(zed, tmp_path):

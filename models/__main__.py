@@ -1,0 +1,20 @@
+"""Starts `cropstand-train`, or says what to install for it."""
+
+import importlib.util
+import sys
+
+from edge.errors import run_command
+from edge.startup import prepare_process
+
+
+def main() -> None:
+    if not all(map(importlib.util.find_spec, ("torch", "safetensors", "onnxscript"))):
+        sys.exit("error: training needs PyTorch; in a clone, run: pip install '.[train]'")
+    prepare_process()
+    from models.cli import app
+
+    run_command(app)
+
+
+if __name__ == "__main__":
+    main()
