@@ -9,7 +9,7 @@ from calibration.rig import RectifiedPair, Window
 MIN_MATCHES = 25
 MAX_OFFSET_PX = 6.0
 SWAP_CHECK_PX, SWAP_SEARCH_PX = 320, 48
-SWAPPED_RATIO, SWAPPED_SHARE = 3.0, 0.02
+SWAPPED_RATIO, SWAPPED_SHARE = 1.8, 0.02
 
 
 def match(

@@ -3,11 +3,10 @@
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 from edge.errors import UserError
 from edge.polylines import unit
@@ -22,7 +21,7 @@ DERIVED = re.compile(
     r"|augmented|flip|flipped)(?![a-z]))| \(\d+\)$).*"
 )
 NAMED_SUBJECT = re.compile(r"(plant|plot|clip)[ _-]?\d+")
-THUMBNAIL_PX = 48
+THUMBNAIL_PX, BLOCK = 32, 256
 SAME_VIEW, SAME_PICTURE = 0.7, 0.98  # correlations
 
 
@@ -39,41 +38,39 @@ def _source(example: Example, by_folder: bool) -> str:
 def _pattern(example: Example) -> np.ndarray:
     grey = cv2.cvtColor(example.read(), cv2.COLOR_BGR2GRAY)
     small = cv2.resize(grey, (THUMBNAIL_PX,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
-    return small - cv2.GaussianBlur(small, (0, 0), 2)
+    return small - cv2.GaussianBlur(small, (0, 0), 1.5)
 
 
-def _same_views(examples: list[Example], least: float) -> list[tuple[int, int]]:
-    patterns = np.array([_pattern(example) for example in examples])
-    own = unit(patterns.reshape(len(patterns), -1))
-    pairs: list[tuple[int, int]] = []
-    for turns in range(4):
-        for turned in (patterns, patterns[:, ::-1]):
-            other = unit(np.rot90(turned, turns, (1, 2)).reshape(own.shape))
-            for start in range(0, len(own), 500):
-                rows, columns = np.nonzero(own[start : start + 500] @ other.T > least)
-                pairs += zip(rows + start, columns, strict=True)
-    return pairs
+def _likenesses(examples: list[Example], others: list[Example]) -> Iterator[np.ndarray]:
+    """For each example, its correlation with each of the others, however turned or mirrored."""
+    patterns = {example: _pattern(example) for example in {*examples, *others}}
+    theirs = unit(np.array([patterns[other].ravel() for other in others]))
+    for start in range(0, len(examples), BLOCK):
+        own = np.array([patterns[example] for example in examples[start : start + BLOCK]])
+        views = [
+            np.rot90(side, turns, (1, 2)) for side in (own, own[:, ::-1]) for turns in range(4)
+        ]
+        yield from np.max([unit(view.reshape(len(own), -1)) @ theirs.T for view in views], 0)
 
 
 def kin_groups(examples: list[Example]) -> list[list[Example]]:
     """Pictures are kin by their folder, by their names, or by looking alike."""
     by_folder = len({_folders(example) for example in examples}) > 1
-    first: dict[str, int] = {}
-    links = [(i, first.setdefault(_source(own, by_folder), i)) for i, own in enumerate(examples)]
-    rows, columns = np.transpose(links + _same_views(examples, SAME_VIEW))
-    graph = coo_matrix((np.ones(len(rows)), (rows, columns)), (len(examples),) * 2)
+    families = np.unique([_source(own, by_folder) for own in examples], return_inverse=True)[1]
+    for index, likeness in enumerate(_likenesses(examples, examples)):
+        families[np.isin(families, families[likeness > SAME_VIEW])] = families[index]
     groups = defaultdict(list)
-    for example, group in zip(examples, connected_components(graph, False)[1], strict=True):
-        groups[group].append(example)
+    for example, family in zip(examples, families, strict=True):
+        groups[family].append(example)
     return list(groups.values())
 
 
 def refuse_repeats(trained: list[Example], checked: list[Example]) -> None:
-    for own, other in _same_views(trained + checked, SAME_PICTURE):
-        if own < len(trained) <= other:
+    for example, likeness in zip(checked, _likenesses(checked, trained), strict=True):
+        if likeness.max() > SAME_PICTURE:
             raise UserError(
-                f"{checked[other - len(trained)].path}: is the same picture as "
-                f"{trained[own].path}, so it cannot check what was learned from that"
+                f"{example.path}: is the same picture as {trained[likeness.argmax()].path}, "
+                "so it cannot check what was learned from that"
             )
 
 

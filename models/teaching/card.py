@@ -45,6 +45,7 @@ def write_card(
     change: Change | None,
 ) -> None:
     _plot(folder / f"{name}.png", history, change)
-    rows = [f"| {key} | `{str(value).replace('`', '')}` |" for key, value in facts.items()]
-    lines = [f"# {name}", "", outcome, "", f"![Plots]({name}.png)", "", "| | |", "|---|---|", *rows]
+    # Indented as code, since the facts hold users' file names.
+    rows = [f"    {key}: {' '.join(str(value).split())}" for key, value in facts.items()]
+    lines = [f"# {name}", "", outcome, "", f"![Plots]({name}.png)", "", *rows]
     (folder / f"{name}.md").write_text("\n".join(lines) + "\n", "utf-8", "backslashreplace")

@@ -1,24 +1,21 @@
-"""The papers' comparisons at a small size and an equal number of steps, for a GPU.
+"""The papers' comparisons, at a small size and an equal number of steps from scratch.
 
 python -m tests.benchmarks.comparisons corn
 python -m tests.benchmarks.comparisons wheat TRAIN CHECK
 """
 
 import copy
-import multiprocessing
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
-from torch.utils.data import DataLoader
 
 from models import pruning
 from models.labels.folder import read_examples
+from models.losses.boxes import iou
 from models.networks import storage
 from models.teaching import examples
 from models.teaching.evaluation import JUDGES, Outcome
@@ -26,30 +23,15 @@ from models.training import tasks
 from models.training.loop import Plan, train
 from tests.torch_runner import TorchRunner
 
-SEEDS, STEPS, RECOVERY_STEPS, BATCHES, BATCH_SIZE = 3, 800, 200, 200, 24
+SEEDS, STEPS, RECOVERY_STEPS, CHECK_BATCHES = 3, 400, 100, 20
 SPARSITY, PRUNED_SHARE = 0.5, 0.4
-CHECKED = []
 
 
-def made_once(batches):
-    """All runs draw on the same batches, which also keeps them from waiting for the renderer."""
-    batches, on_gpu = replace(batches, batch_size=BATCH_SIZE), torch.cuda.is_available()
-    made = list(
-        DataLoader(
-            list(map(np.random.default_rng, range(BATCHES))),
-            batch_size=None,
-            collate_fn=lambda rng: {k: torch.from_numpy(v) for k, v in batches(rng).items()},
-            num_workers=8 if on_gpu else 0,
-            pin_memory=on_gpu,
-        )
-    )
-    return lambda rng: made[rng.integers(BATCHES)]
-
-
-def trained(network, task, seed, steps=None, learning_rate=8e-3):
+def trained(network, task, seed, steps=STEPS, learning_rate=8e-3):
     with tempfile.TemporaryDirectory() as folder:
-        plan = Plan(60, steps or STEPS, learning_rate, seed, max_workers=0)
-        train(network, *task, plan, Path(folder) / "checkpoint")
+        train(
+            network, *task, Plan(60, steps, learning_rate, seed, max_workers=0), Path(folder) / "a"
+        )
     return network
 
 
@@ -58,8 +40,31 @@ def fresh(name, size, seed, **changes):
     return storage.create(name, size, **changes)
 
 
+@torch.no_grad()
+def corn_figures(network, batches):
+    """Over the cells on organs. So short a run finds too few whole plants for an OKS mAP."""
+    errors, overlaps = [], []
+    for batch in batches:
+        found = network(torch.from_numpy(batch["images"]))
+        pictures, cells = np.nonzero(batch["objectness"] == 1)
+        organs = pictures, batch["owner"][pictures, cells]
+        errors += list(
+            np.linalg.norm(found.points[pictures, cells].numpy() - batch["points"][organs], axis=2)
+        )
+        overlaps += iou(
+            found.boxes[pictures, cells], torch.from_numpy(batch["boxes"][organs])
+        ).tolist()
+    size = sum(map(torch.numel, network.parameters()))
+    return {"parameters": size, "point error, px": np.nanmean(errors), "box IoU": np.mean(overlaps)}
+
+
 def corn_runs():
-    batches = made_once(tasks.rendered_task("corn", fresh("corn", "tiny", 0))[0])
+    def made(seed, count):
+        batches = tasks.rendered_task("corn", fresh("corn", "tiny", seed))[0]
+        return [batches(np.random.default_rng([seed, index])) for index in range(count)]
+
+    # Rendered once for all runs, since that takes as long as a run.
+    shared, checked = made(0, STEPS), made(examples.HELD_OUT_SEED, CHECK_BATCHES)
     for seed in range(SEEDS):
         for label, loss, slim_neck, sparsity in (
             ("MPDIoU", "mpdiou", True, 0),
@@ -69,60 +74,39 @@ def corn_runs():
             ("sparse", "mpdiou", True, SPARSITY),
         ):
             network = fresh("corn", "tiny", seed, slim_neck=slim_neck)
-            task = batches, tasks.corn_task(network, (), tasks.Recipe(box_loss=loss))[1]
-            yield label, trained(network, tasks.with_sparsity(task, sparsity), seed)
+            objective = tasks.corn_task(network, (), tasks.Recipe(box_loss=loss))[1]
+            task = lambda rng: shared[rng.integers(STEPS)], objective
+            trained(network, tasks.with_sparsity(task, sparsity), seed)
+            yield label, corn_figures(network, checked)
         for method in pruning.METHODS:
             pruning.prune(pruned := copy.deepcopy(network), PRUNED_SHARE, method)
-            yield method, trained(pruned, task, seed, RECOVERY_STEPS, 2e-3)
+            yield method, corn_figures(trained(pruned, task, seed, RECOVERY_STEPS, 2e-3), checked)
 
 
-def wheat_runs(folder):
-    pictures = list(map(examples.wheat_picture, read_examples(folder, "wheat")))
-    for cropping, augmentation in ((True, True), (True, False), (False, True), (False, False)):
-        recipe = tasks.Recipe(cropping=cropping, augmentation=augmentation)
-        batches, objective = tasks.wheat_task(pictures, recipe)
-        task = made_once(batches), objective
-        for seed in range(SEEDS):
-            label = f"cropping {cropping}, augmentation {augmentation}"
-            yield label, trained(fresh("wheat", "slim", seed), task, seed)
-
-
-def judge(crop, folder):
-    network = storage.load(crop, folder)
-    runner = TorchRunner(network, crop)
-    outcome = Outcome.together([JUDGES[crop](runner, own.read(), own.truth) for own in CHECKED])
-    return (
-        outcome.average_precision,
-        outcome.count_error,
-        sum(map(torch.numel, network.parameters())),
-    )
+def wheat_runs(train_folder, check_folder):
+    pictures = list(map(examples.wheat_picture, read_examples(Path(train_folder), "wheat")))
+    checked = read_examples(Path(check_folder), "wheat")
+    for seed in range(SEEDS):
+        for cropping, augmentation in ((True, True), (True, False), (False, True), (False, False)):
+            recipe = tasks.Recipe(cropping=cropping, augmentation=augmentation)
+            network = trained(
+                fresh("wheat", "slim", seed), tasks.wheat_task(pictures, recipe), seed
+            )
+            runner = TorchRunner(network, "wheat")
+            outcomes = [JUDGES["wheat"](runner, own.read(), own.truth) for own in checked]
+            figures = {"AP50": Outcome.together(outcomes).average_precision}
+            yield f"cropping {cropping}, augmentation {augmentation}", figures
 
 
 def main(crop, *folders):
-    cv2.setNumThreads(0)
-    torch.set_num_threads(1)
-    if crop == "corn":
-        runs, CHECKED[:] = corn_runs(), [own for (own,) in examples.rendered_corn()]
-    else:
-        runs, CHECKED[:] = wheat_runs(Path(folders[0])), read_examples(Path(folders[1]), crop)
     results = defaultdict(list)
-    with multiprocessing.get_context("fork").Pool(4) as pool, tempfile.TemporaryDirectory() as root:
-        for label, network in runs:
-            storage.save(network, crop, folder := Path(tempfile.mkdtemp(dir=root)))
-            results[label].append(
-                pool.apply_async(
-                    judge,
-                    (crop, folder),
-                    {},
-                    lambda own, label=label: print(label, own, flush=True),
-                )
-            )
-        for label, pending in results.items():
-            precision, count_error, size = np.array([own.get() for own in pending]).T
-            print(
-                f"| {label} | {size.mean():,.0f} | {precision.mean():.3f} ± "
-                f"{precision.std(ddof=1):.3f} | {count_error.mean():.1%} |"
-            )
+    for label, figures in {"corn": corn_runs, "wheat": wheat_runs}[crop](*folders):
+        print(label, figures, flush=True)
+        results[label].append(list(figures.values()))
+    print("\nMean ± standard deviation over seeds:", *figures, sep=" | ")
+    for label, own in results.items():
+        cells = map("{:.6g} ± {:.2g}".format, np.mean(own, 0), np.std(own, 0, ddof=1))
+        print(label, *cells, sep=" | ")
 
 
 if __name__ == "__main__":

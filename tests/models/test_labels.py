@@ -11,7 +11,7 @@ from edge.corn import keypoints
 from edge.errors import UserError
 from models.data.corn_targets import UNKNOWN, targets
 from models.labels.folder import read_examples
-from models.labels.splits import split
+from models.labels.splits import refuse_repeats, split
 
 BOXES = [[10, 20, 50, 80], [100, 5, 160, 45]]
 VOC = """<annotation verified="yes"><filename>{}</filename><path>C:\\Users\\a\\x.jpg</path>
@@ -238,3 +238,11 @@ def test_one_clip_alone_cannot_check_itself(tmp_path):
         voc(tmp_path / f"a_frame{frame}.xml")
     with pytest.raises(UserError, match="--check"):
         split(read_examples(tmp_path, "wheat"))
+
+
+def test_a_picture_cannot_check_what_was_learned_from_it(tmp_path):
+    for name, seed in (("train/a", 0), ("train/b", 1), ("check/c", 2), ("check/d", 1)):
+        picture(tmp_path / f"{name}.png", seed)
+        voc(tmp_path / f"{name}.xml")
+    with pytest.raises(UserError, match=r"d\.png: is the same picture as b\.png"):
+        refuse_repeats(*(read_examples(tmp_path / side, "wheat") for side in ("train", "check")))
