@@ -10,7 +10,7 @@ from edge.startup import prepare_process
 def main() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "safetensors", "onnxscript"))):
         sys.exit("error: training needs PyTorch; in a clone, run: pip install '.[train]'")
-    prepare_process()
+    prepare_process(reused_mb=32)  # the most that glibc allows
     from models.cli import app
 
     run_command(app)
