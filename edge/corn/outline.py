@@ -19,8 +19,8 @@ BEST_PLANT_PX, GOOD_PLANT_PX = 400, (300, 490)
 SIZE_PER_LEAF = 1.5
 MARGIN_SHARE = 0.22
 MAX_COLLAR_GAP_SHARE = 0.07  # of the plant's size
-MIN_LEAVES, FEW_LEAVES = 2, 3
-MIN_PLANT_SUPPORT, MIN_SEEDLING_SUPPORT = 0.55, 0.85
+MIN_LEAVES = 2
+LEAF_COUNTS, LEAST_SUPPORTS = (3, 4, 8), (0.85, 0.75, 0.6)
 SAME_STEM_SHARE = 0.04
 
 
@@ -52,10 +52,8 @@ class Outline:
 
     @property
     def is_convincing(self) -> bool:
-        """A stalk with two or three blades turns up by chance in any grass, so it must be clear."""
-        return self.support >= (
-            MIN_PLANT_SUPPORT if len(self.leaves) > FEW_LEAVES else MIN_SEEDLING_SUPPORT
-        )
+        """A stalk with a few blades turns up by chance in any grass, so it must be clear."""
+        return bool(self.support >= np.interp(len(self.leaves), LEAF_COUNTS, LEAST_SUPPORTS))
 
     def gap_to(self, other: "Outline") -> float:
         """How far this stem runs from the other, as a share of the other plant's size."""

@@ -22,7 +22,7 @@ MIN_MATCHED_SHARE = 0.25
 MAX_DEPTH_ERROR_SHARE = 0.2  # of a leaf's length
 # Standard deviations of depth: of a stem as shares of its length, and of a leaf.
 STEM_LEAN, STEM_BOW = 0.25, 0.008
-LEAF_TURN, COLLAR_DEPTH_MM = 0.8, 15.0
+LEAF_TURN, COLLAR_DEPTH_MM = 0.8, 22.0
 LEAF_BEND, NARROW_LEAF_BEND, LEAF_BEND_SPAN = 0.06, 0.5, 0.55
 
 Curve = np.ndarray | Missing

@@ -43,7 +43,6 @@ class Gpu:
             raise InferenceError(
                 f"CUDA cannot start ({error}); is this user in the video and render groups?"
             ) from error
-        self.stream = self.call(self.cuda.Stream)
 
     def _open(self) -> None:
         self.cuda.init()

@@ -45,6 +45,7 @@ class TensorRtRunner(Runner):
 
     def _load(self, serialised: bytes) -> None:
         trt = self._gpu.trt
+        self._compute = self._gpu.cuda.Stream()
         self._runtime = trt.Runtime(self._gpu.logger)
         self._engine = engine = self._runtime.deserialize_cuda_engine(serialised)
         count = 0 if engine is None else engine.num_optimization_profiles
@@ -62,7 +63,7 @@ class TensorRtRunner(Runner):
             for profile in range(count)
         ]
         for profile, context in enumerate(self._contexts):
-            context.set_optimization_profile_async(profile, self._gpu.stream.handle)
+            context.set_optimization_profile_async(profile, self._compute.handle)
             for name, shape in self._largest[profile].items():
                 context.set_input_shape(name, shape)
         self._slots = [self._make_slot(names) for _ in range(SLOTS)]
@@ -98,7 +99,7 @@ class TensorRtRunner(Runner):
         return slot
 
     def _enqueue(self, slot: _Slot, inputs: Arrays) -> Arrays:
-        cuda, compute = self._gpu.cuda, self._gpu.stream
+        cuda, compute = self._gpu.cuda, self._compute
         # The first profile is static, and the last takes any shape.
         is_usual = all(own.shape == self._largest[0][name] for name, own in inputs.items())
         context = self._contexts[0 if is_usual else -1]
@@ -130,7 +131,7 @@ class TensorRtRunner(Runner):
                 buffer.device.free()
             # A run that was never claimed still holds its slot, which must be freed on this thread.
             vars(slot).clear()
-        del self._slots, self._contexts, self._engine, self._runtime
+        del self._slots, self._contexts, self._engine, self._runtime, self._compute
 
 
 def open_verified_engine(graph: Path, folder: Path) -> TensorRtRunner:

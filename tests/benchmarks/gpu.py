@@ -23,9 +23,9 @@ from tests.torch_runner import TorchRunner
 
 REPEATS = 30
 BOX = {"left": (1, 704, 640, 3), "right": (1, 704, 832, 3), "planes": (48,)}
-# For each network: what its paper feeds it for one frame, and what the pipeline does.
+# For each network: a whole 1080p eye or the plant's box, and what the pipeline does.
 SHAPES = {
-    "wheat": ({"image": (8, 576, 576, 3)}, {"image": (1, 512, 928, 3)}),
+    "wheat": ({"image": (1, 1088, 1920, 3)}, {"image": (1, 512, 928, 3)}),
     "corn": ({"image": (1, 1088, 1920, 3)}, {"image": (1, 576, 960, 3)}),
     "stereo": (BOX, NETWORKS["stereo"].input_shapes(704 / 4, 640 / 4, 192 / 4)),
 }
