@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from edge.cli.job import results_in
 from edge.errors import UserError
@@ -15,8 +15,8 @@ HEADINGS = (
     "trait",
     "pairs",
     "error %",
-    "paper's %",
-    "mean error",
+    "paper %",
+    "MAE",
     "bias",
     "RMSE",
     "R²",
@@ -37,7 +37,7 @@ def compare_with_ruler(results_path: Path, sheet: Path, out: Path) -> None:
         }
         for trait, own in values.items()
     ]
-    shown = Table(*HEADINGS)
+    shown = Table(*(Column(name, no_wrap=True) for name in HEADINGS), box=None, pad_edge=False)
     with results_in(out) as results:
         table = results.table("errors", list(rows[0]))
         for row in rows:
