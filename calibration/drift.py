@@ -6,7 +6,7 @@ import numpy as np
 from calibration import patches
 from calibration.rig import RectifiedPair, Window
 
-MIN_MATCHES = 25
+CORNERS, MIN_MATCHES = 400, 25
 MAX_OFFSET_PX = 6.0
 SWAP_CHECK_PX, SWAP_SEARCH_PX = 320, 48
 SWAPPED_RATIO, SWAPPED_SHARE = 1.8, 0.02
@@ -30,7 +30,7 @@ def match(
 def match_corners(
     pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    corners = 2 * patches.corners(cv2.pyrDown(eyes[0]), 600, 10)
+    corners = 4 * patches.corners(cv2.pyrDown(cv2.pyrDown(patches.grey(eyes[0]))), CORNERS, 5)
     return match(pair, eyes, pair.left.points(corners))
 
 

@@ -115,6 +115,7 @@ class WheatJob:
             start_s = window.times_s[0] - first_s
             wind = self.wind.after(start_s) if self.wind else None
             files.add(analyse(window, self.tracker, self.site, wind), start_s)
+            del window  # or it would stay while the next one gathers
         files.finish(str(source), bool(self.wind))
         results.write_report(f"Wheat in {source.name}", "canopy", "ears")
         print(f"{len(files.tally.ears)} ears followed. Results are in {self.out}")

@@ -11,7 +11,7 @@ TICK = Fraction(1, 90000)
 
 class VideoWriter:
     def __init__(
-        self, path: Path, fps: float, quality: int = 23, preset: str = "superfast"
+        self, path: Path, fps: float, quality: int = 25, preset: str = "ultrafast"
     ) -> None:
         self._container = av.open(str(path.absolute()), "w")
         self._stream = self._container.add_stream(
