@@ -9,7 +9,7 @@ import typer
 
 from edge.choices import Crop
 from edge.config import EYE_SIZES, Config
-from edge.corn.outline import GOOD_PLANT_PX, coarse_scale
+from edge.corn.outline import coarse_scale
 from edge.errors import run_command
 from edge.inference import engines
 from edge.inference.backends import RunnerSettings
@@ -18,10 +18,12 @@ from edge.inference.gpu import the_gpu
 from edge.inference.networks import CORN, STEREO, WHEAT, Network
 from edge.inference.runner import InferenceError
 from edge.startup import prepare_process
+from edge.wheat.depth import GUIDE_PX
 from edge.wheat.detector import usual_scale
 from edge.yaml_file import read_yaml
 
-USUAL_SEARCH_PX = 96
+# At the scales where PSMNet runs.
+USUAL_PLANT_BOX_PX, USUAL_SEARCH_PX = (224.0, 128.0), 64
 
 
 class Route(str, Enum):
@@ -32,12 +34,12 @@ class Route(str, Enum):
 def profiles(config: Config) -> dict[Network, Profile]:
     """The networks that a stand runs, tuned for the pictures that its camera gives them."""
     width, height = EYE_SIZES[config.resolution]
-    network, scale = (
-        (CORN, coarse_scale(height, width))
-        if config.crop is Crop.corn
-        else (WHEAT, usual_scale(height, width))
-    )
-    sizes = {network: (height * scale, width * scale), STEREO: (GOOD_PLANT_PX[1], GOOD_PLANT_PX[1])}
+    if config.crop is Crop.corn:
+        scale = coarse_scale(height, width)
+        sizes = {CORN: (height * scale, width * scale), STEREO: USUAL_PLANT_BOX_PX}
+    else:
+        scale, guide = usual_scale(height, width), GUIDE_PX / width
+        sizes = {WHEAT: (height * scale, width * scale), STEREO: (height * guide, width * guide)}
     return {
         own: Profile.around(own, own.input_shapes(*size, USUAL_SEARCH_PX))
         for own, size in sizes.items()

@@ -19,10 +19,9 @@ from models.scenes import backdrops
 from models.scenes.corn import grow_corn
 from models.scenes.raster import Camera
 from models.scenes.stereo_rig import photograph
+from models.teaching.evaluation import OKS_SIGMA, OKS_THRESHOLDS, Outcome
 
 SCENES = 60
-# One sigma for each of an organ's twelve curve points. COCO's run from 0.025 to 0.107.
-OKS_SIGMA = 0.05
 
 
 class Comparison(NamedTuple):
@@ -92,8 +91,8 @@ def compare(measurements, plants):
     return comparisons
 
 
-def similarities(plants, scene):
-    """Each found organ's confidence, and its OKS with every true organ."""
+def oks_outcome(plants, scene):
+    """Over each organ's twelve curve points."""
     camera = Camera(scene.rig.left.matrix[0, 0], tuple(scene.rig.left.matrix[:2, 2]), np.zeros(3))
     true = np.concatenate([label(plant, camera).lines[:, ::4] for plant in scene.plants])
     # An upright stem's box has next to no area, so scale is half of the box's diagonal.
@@ -103,29 +102,9 @@ def similarities(plants, scene):
         ((polylines.resample(organ.px, len(keypoints.LEAF_CURVE)) - true) ** 2).sum(2)
         for organ in organs
     ]
-    return len(true), [
-        (o.support, np.exp(-s / (2 * areas * (2 * OKS_SIGMA) ** 2)).mean(1))
-        for o, s in zip(organs, squared, strict=True)
-    ]
-
-
-def mean_average_precision(pictures):
-    precisions = []
-    for threshold in np.arange(0.5, 1, 0.05):
-        ranked = []
-        for count, found in pictures:
-            free = np.ones(count)
-            for confidence, oks in sorted(found, key=lambda own: -own[0]):
-                ranked.append((confidence, hit := (oks * free).max() >= threshold))
-                free[(oks * free).argmax()] *= not hit
-        hits = np.cumsum([hit for _, hit in sorted(ranked, reverse=True)])
-        envelope = np.r_[np.maximum.accumulate((hits / np.arange(1, len(hits) + 1))[::-1])[::-1], 0]
-        precisions.append(
-            envelope[
-                np.searchsorted(hits / sum(count for count, _ in pictures), np.linspace(0, 1, 101))
-            ].mean()
-        )
-    return np.mean(precisions)
+    oks = np.exp(-np.array(squared) / (2 * areas * (2 * OKS_SIGMA) ** 2)).mean(2)
+    supports = np.array([organ.support for organ in organs])
+    return Outcome.of(supports, oks, OKS_THRESHOLDS, (len(organs), len(true)))
 
 
 def main():
@@ -145,7 +124,7 @@ def main():
         )
         for name, own in compare(fuse([plants]), scene.plants).items():
             everything[name] += own
-        pictures.append(similarities(plants, scene))
+        pictures.append(oks_outcome(plants, scene))
         counts += (
             len(grown),
             sum(p.ear_mm is not None for p in grown),
@@ -154,7 +133,7 @@ def main():
 
     print("{} plants, {} with ears, {} leaves".format(*counts))
     print(len(everything.pop("false ears", ())), "ears were reported on plants that have none")
-    print(f"OKS mAP {mean_average_precision(pictures):.3f}, with sigma {OKS_SIGMA}\n")
+    print(f"OKS mAP {Outcome.together(pictures).average_precision:.3f}, with sigma {OKS_SIGMA}\n")
     print(
         "| Trait | Measured | Mean error | As a share | 90th percentile | Within its uncertainty "
         "|\n|---|---|---|---|---|---|"
