@@ -182,4 +182,6 @@ class Run:
             )
             _copy_weights(name, trained if kept else self.weights, self.out)
         shutil.rmtree(checkpoints)
-        print(f"{outcome}\nUse them with --weights {self.out}. The card is {self.out / name}.md")
+        print(
+            f"{outcome}\nThe folder for --weights is {self.out}. The card is {self.out / name}.md"
+        )
