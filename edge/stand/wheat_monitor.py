@@ -52,8 +52,8 @@ class WheatMonitor:
     def feed(self, frame: Frame) -> bool:
         self._look(frame)
         # This frame is still with the network. It lasts a period, and a half is for rounding.
-        times_s = [*self._pipeline.window.times_s, frame.time_s or 0]
-        covered_s = (times_s[-1] - times_s[0]) * (1 + 1.5 / len(times_s))
+        earlier_s, now_s = self._pipeline.window.times_s, frame.time_s or 0
+        covered_s = (now_s - earlier_s[0]) * (1 + 1.5 / (len(earlier_s) + 1)) if earlier_s else 0
         complete = covered_s >= self._config.wheat.window_s
         if complete:
             self._catch_up()
