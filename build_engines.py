@@ -7,20 +7,19 @@ from typing import Annotated
 
 import typer
 
-from edge.choices import Crop
-from edge.config import EYE_SIZES, Config
-from edge.corn.outline import coarse_scale
-from edge.errors import run_command
+from edge.cli.startup import prepare_process
+from edge.core.choices import Crop, RunnerSettings
+from edge.core.config import EYE_SIZES, Config
+from edge.core.errors import run_command
+from edge.corn.detecting.outline import coarse_scale
+from edge.formats.yaml_file import read_yaml
 from edge.inference import engines
-from edge.inference.backends import RunnerSettings
 from edge.inference.builder import Profile
 from edge.inference.gpu import the_gpu
 from edge.inference.networks import CORN, STEREO, WHEAT, Network
 from edge.inference.runner import InferenceError
-from edge.startup import prepare_process
-from edge.wheat.depth import GUIDE_PX
-from edge.wheat.detector import usual_scale
-from edge.yaml_file import read_yaml
+from edge.wheat.depth.ear_depth import GUIDE_PX
+from edge.wheat.detecting.detector import usual_scale
 
 # At the scales where PSMNet runs.
 USUAL_PLANT_BOX_PX, USUAL_SEARCH_PX = (224.0, 128.0), 64

@@ -3,8 +3,8 @@
 import importlib.util
 import sys
 
-from edge.errors import run_command
-from edge.startup import prepare_process
+from edge.cli.startup import prepare_process
+from edge.core.errors import run_command
 
 
 def main() -> None:

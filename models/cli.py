@@ -10,7 +10,7 @@ import typer
 from torch import nn
 
 from edge.capture.pictures import list_pictures, read_picture
-from edge.choices import Crop
+from edge.core.choices import Crop
 from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS, cpu_graph
 from models import pruning
 from models.data.textures import Textures, read_panoramas

@@ -13,7 +13,7 @@ from torch.nn.functional import pad, relu
 from torch.nn.utils import fuse_conv_bn_eval
 
 from edge.inference.networks import NETWORKS, Shapes
-from edge.wheat.detections import SAME_EAR_IOU
+from edge.wheat.detecting.detections import SAME_EAR_IOU
 from models.networks.blocks import ConvBlock
 from models.networks.yolov3 import STRIDES
 

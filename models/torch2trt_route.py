@@ -3,7 +3,7 @@
 import torch
 from torch2trt import torch2trt
 
-from edge.inference.backends import RunnerSettings
+from edge.core.choices import RunnerSettings
 from edge.inference.builder import WORKSPACE_BYTES, Profile
 from edge.inference.networks import Network
 from edge.inference.runner import InferenceError

@@ -10,12 +10,12 @@ import numpy as np
 from calibration.formats import load_calibration
 from edge import demo
 from edge.capture.recordings import Recording
-from edge.corn.burst import fuse
+from edge.core.choices import RunnerSettings
 from edge.corn.history import PlantHistory
-from edge.corn.pipeline import CornPipeline
-from edge.inference.backends import RunnerSettings
-from edge.publish.messages import corn_messages
-from edge.publish.store import Entry, Store
+from edge.corn.measuring.burst import fuse
+from edge.corn.plants import PlantFinder
+from edge.outputs.messages.bodies import corn_messages
+from edge.store.database import Entry, Store
 
 SOWN = datetime(2026, 5, 1, tzinfo=timezone.utc)
 
@@ -23,7 +23,7 @@ SOWN = datetime(2026, 5, 1, tzinfo=timezone.utc)
 @cache
 def _messages():
     (frame,) = Recording(demo.CORN_PICTURE, load_calibration(demo.CORN_CALIBRATION)).frames()
-    plants = CornPipeline(RunnerSettings()).measure(frame)
+    plants = PlantFinder(RunnerSettings()).measure(frame)
     pairs = zip(fuse([plants]), PlantHistory().observe(SOWN.timestamp(), plants), strict=True)
     return [message for pair in pairs for message in corn_messages(SOWN, *pair)]
 

@@ -19,9 +19,9 @@ import pytest
 import yaml
 
 from edge.cli.broker import HOST, free_port
-from edge.config import Config
-from edge.daemon import Daemon
-from edge.yaml_file import read_yaml
+from edge.core.config import Config
+from edge.formats.yaml_file import read_yaml
+from edge.stand.daemon import Daemon
 
 ROOT = Path(__file__).parents[1]
 STAND_INS = ROOT / "tests" / "stand_ins"

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge.choices import Backend, Crop
-from edge.config import Config
+from edge.core.choices import Backend, Crop, RunnerSettings
+from edge.core.config import Config
+from edge.formats.yaml_file import read_yaml
 from edge.inference import verification
-from edge.inference.backends import RunnerSettings, open_runner
+from edge.inference.backends import open_runner
 from edge.inference.networks import CORN, STEREO, WHEAT
 from edge.inference.onnx_runner import OnnxRunner
 from edge.stand.sources import open_source
-from edge.yaml_file import read_yaml
 from tests.support import cropstand, wait_for
 
 pytestmark = pytest.mark.jetson

@@ -9,7 +9,7 @@ from calibration import drift
 from calibration.errors import CalibrationError
 from calibration.files import Calibration
 from calibration.rig import StereoRig
-from edge.errors import UserError
+from edge.core.errors import UserError
 
 
 @dataclass(frozen=True)

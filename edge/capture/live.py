@@ -15,7 +15,7 @@ from socket import socket, socketpair
 
 from edge.capture import channel, usb
 from edge.capture.frame import Frame
-from edge.errors import EXPECTED_ERRORS, describe
+from edge.core.errors import EXPECTED_ERRORS, describe
 
 log = logging.getLogger(__name__)
 

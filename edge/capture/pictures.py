@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.errors import UserError
-from edge.files import check_size
+from edge.core.errors import UserError
+from edge.core.files import check_size
 
 # Phones save these too. They count as pictures so that a folder's are not silently passed over.
 UNREADABLE_SUFFIXES = {".heic", ".heif"}

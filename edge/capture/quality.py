@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from edge import timing
 from edge.capture.frame import Frame
+from edge.core import timing
 
 THUMBNAIL_ROWS = 90
 DARK_LEVEL = 30

@@ -10,7 +10,7 @@ from calibration.files import Calibration
 from edge.capture import video, zed
 from edge.capture.frame import Frame
 from edge.capture.pictures import PICTURE_SUFFIXES, list_pictures, read_picture
-from edge.errors import EXPECTED_ERRORS
+from edge.core.errors import EXPECTED_ERRORS
 
 SVO_SUFFIXES = {".svo", ".svo2"}
 RIGHT_OF = {"left": "right", "Left": "Right", "LEFT": "RIGHT"}

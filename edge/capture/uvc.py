@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.files import Calibration
 from edge.capture.frame import Frame
-from edge.errors import UserError
+from edge.core.errors import UserError
 
 
 def read_device(

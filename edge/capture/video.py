@@ -9,7 +9,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from edge.capture.frame import Frame
-from edge.errors import UserError
+from edge.core.errors import UserError
 
 MAX_FRAME_PIXELS = 40_000_000
 # A file may declare a frame or two more than it shows, but not half a second more.

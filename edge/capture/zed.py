@@ -12,8 +12,8 @@ import numpy as np
 
 from calibration.rig import Lens, StereoRig
 from edge.capture.frame import Frame
-from edge.errors import UserError
-from edge.polylines import unit
+from edge.core.errors import UserError
+from edge.core.polylines import unit
 
 # Codes are told apart by name: their order differs between versions, and SDK 4 has none.
 USABLE = {

@@ -4,10 +4,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from edge import timing
-from edge.bench import Frames, Timings, time_job
-from edge.choices import Crop
-from edge.inference.backends import RunnerSettings
+from edge.core import timing
+from edge.core.choices import Crop, RunnerSettings
+from edge.stand.bench import Frames, Timings, time_job
 
 
 def stage_table(crop: Crop, runs: dict[str, Timings]) -> Table:

@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from edge.cli.job import results_in
-from edge.errors import UserError
-from edge.report.figures import agreement_figure
+from edge.core.errors import UserError
+from edge.outputs.report.figures import agreement_figure
 from edge.ruler.agreement import by_trait, errors, pair_up
 from edge.ruler.manual import read_measurements
 

@@ -4,15 +4,15 @@ import json
 from contextlib import closing
 from pathlib import Path
 
-from edge import traits
 from edge.capture.recordings import Recording
 from edge.cli.job import frames_of, results_in
-from edge.corn.burst import fuse
-from edge.corn.pipeline import CornPipeline
-from edge.corn.records import plant_record
-from edge.inference.backends import RunnerSettings
-from edge.report.overlays import draw_plants
-from edge.site import Site
+from edge.core import traits
+from edge.core.choices import RunnerSettings
+from edge.core.site import Site
+from edge.corn.measuring.burst import fuse
+from edge.corn.plants import PlantFinder
+from edge.outputs.messages.plants import plant_record
+from edge.outputs.report.overlays import draw_plants
 
 LABELS = ("source", "frame", "plot", "genotype", "plant")
 
@@ -20,7 +20,7 @@ LABELS = ("source", "frame", "plot", "genotype", "plant")
 def measure_corn(
     recording: Recording, out: Path, settings: RunnerSettings, site: Site, overlay: bool
 ) -> None:
-    with closing(CornPipeline(settings, site)) as pipeline, results_in(out) as results:
+    with closing(PlantFinder(settings, site)) as pipeline, results_in(out) as results:
         plants = results.table("plants", LABELS, traits.PLANT, uncertain=True)
         leaves = results.table("leaves", (*LABELS, "rank"), traits.LEAF, uncertain=True)
         lines, count = results.open("plants.jsonl"), 0

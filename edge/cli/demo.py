@@ -11,11 +11,11 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge import demo
-from edge.choices import Backend, Crop
 from edge.cli.broker import HOST, embedded_broker
-from edge.config import Camera, Config, Inference, Mqtt, Storage, Web, Wheat
-from edge.daemon import Daemon
-from edge.site import Mount
+from edge.core.choices import Backend, Crop
+from edge.core.config import Camera, Config, Inference, Mqtt, Storage, Web, Wheat
+from edge.core.site import Mount
+from edge.stand.daemon import Daemon
 
 WINDOW_S, CORN_INTERVAL_S = 10, 15
 SHOWN_FIELDS = {

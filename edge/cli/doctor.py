@@ -8,21 +8,21 @@ from contextlib import closing
 from pathlib import Path
 
 from calibration import drift
-from edge import host
 from edge.capture import live, quality
 from edge.capture.frame import Frame
-from edge.choices import Crop
-from edge.config import Config
-from edge.errors import EXPECTED_ERRORS, UserError, describe
+from edge.core.choices import Crop
+from edge.core.config import Config
+from edge.core.errors import EXPECTED_ERRORS, UserError, describe
+from edge.formats.yaml_file import read_yaml
 from edge.inference.backends import open_runner
 from edge.inference.networks import CORN, STEREO, WHEAT
 from edge.inference.verification import sample_inputs
-from edge.page.aiming import FOR_FAULT
-from edge.publish.mqtt import make_client
-from edge.publish.store import FILE_NAME
+from edge.outputs.mqtt.publisher import make_client
+from edge.outputs.page.aiming import FOR_FAULT
+from edge.stand import host
 from edge.stand.sources import open_source
 from edge.stand.watch import DRIFTED_PX
-from edge.yaml_file import read_yaml
+from edge.store.database import FILE_NAME
 
 BROKER_WAIT_S = 5.0
 

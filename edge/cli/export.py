@@ -4,17 +4,17 @@ import math
 from datetime import date, datetime, time, timezone
 from pathlib import Path
 
-from edge.choices import ExportFormat
 from edge.cli.job import results_in
-from edge.clock import DAY_S
-from edge.config import Config
-from edge.errors import UserError
-from edge.export.brapi import write_brapi
-from edge.export.observations import COLUMNS, observations
-from edge.export.ply import as_ply
-from edge.publish.archive import Archive, open_archive
-from edge.report.results import Results
-from edge.yaml_file import read_yaml
+from edge.core.choices import ExportFormat
+from edge.core.clock import DAY_S
+from edge.core.config import Config
+from edge.core.errors import UserError
+from edge.formats.yaml_file import read_yaml
+from edge.outputs.export.brapi import write_brapi
+from edge.outputs.export.observations import COLUMNS, observations
+from edge.outputs.export.ply import as_ply
+from edge.outputs.report.results import Results
+from edge.store.archive import Archive, open_archive
 
 
 def _midnight(day: date) -> float:

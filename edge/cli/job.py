@@ -12,12 +12,12 @@ from rich.progress import track
 from calibration.formats import load_calibration
 from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
-from edge.errors import Faults, UserError
-from edge.overlap import read_ahead
-from edge.report.folder import results_folder
-from edge.report.results import Results
-from edge.site import Site
-from edge.yaml_file import read_yaml
+from edge.core.errors import Faults, UserError
+from edge.core.prefetch import read_ahead
+from edge.core.site import Site
+from edge.formats.yaml_file import read_yaml
+from edge.outputs.report.folder import results_folder
+from edge.outputs.report.results import Results
 
 Item = TypeVar("Item")
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from edge.capture.frame import Frame
 from edge.capture.pictures import as_jpeg_file
 from edge.capture.recordings import Recording
-from edge.choices import Crop
 from edge.cli.job import frames_of
-from edge.corn.outline import start_looking
-from edge.errors import Faults
-from edge.files import write_atomically
-from edge.inference.backends import RunnerSettings, open_runner
+from edge.core.choices import Crop, RunnerSettings
+from edge.core.errors import Faults
+from edge.core.files import write_atomically
+from edge.corn.detecting.outline import start_looking
+from edge.formats.labels import as_labelme, as_voc
+from edge.inference.backends import open_runner
 from edge.inference.networks import NETWORKS
-from edge.labelling.drafts import as_labelme, as_voc
-from edge.wheat.detections import MIN_PHOTO_SCORE
-from edge.wheat.detector import find_ears
+from edge.wheat.detecting.detections import MIN_PHOTO_SCORE
+from edge.wheat.detecting.detector import find_ears
 
 
 def _named(frames: Iterator[Frame], every_s: float) -> Iterator[tuple[str, Frame]]:

@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.choices import DEFAULT_ENGINES, Backend, Crop, ExportFormat, TrackerName
-from edge.errors import UserError, run_command
-from edge.startup import prepare_process
+from edge.cli.startup import prepare_process
+from edge.core.choices import (
+    DEFAULT_ENGINES,
+    Backend,
+    Crop,
+    ExportFormat,
+    RunnerSettings,
+    TrackerName,
+)
+from edge.core.errors import UserError, run_command
 
 if TYPE_CHECKING:
     from edge.cli.wheat import WheatJob
@@ -100,7 +107,6 @@ def corn(
     """Measure corn plants: skeletons and traits."""
     from edge.cli.corn import measure_corn
     from edge.cli.job import open_recording, read_site
-    from edge.inference.backends import RunnerSettings
 
     place = read_site(site)
     measure_corn(
@@ -122,8 +128,8 @@ def _wheat_job(
 ) -> "WheatJob":
     from edge.cli.job import read_site
     from edge.cli.wheat import WheatJob
-    from edge.tables import parse_time
-    from edge.wheat.wind_file import read_wind
+    from edge.formats.tables import parse_time
+    from edge.formats.wind_file import read_wind
 
     try:
         started = parse_time(start) if start else None
@@ -159,7 +165,6 @@ def wheat(
 ) -> None:
     """Count wheat ears in photos, or follow them through a video."""
     from edge.cli.job import open_recording
-    from edge.inference.backends import RunnerSettings
 
     job = _wheat_job(out, site, tracker, wind, start, overlay)
     recording = open_recording(source, calibration, job.site, fps)
@@ -199,7 +204,6 @@ def depth(
 ) -> None:
     """Compute the disparity in pixels of a rectified pair."""
     from edge.cli.stereo import write_depth
-    from edge.inference.backends import RunnerSettings
 
     write_depth(left, right, out, RunnerSettings(backend, weights, engines), max_disparity)
 
@@ -232,7 +236,6 @@ def label(
     """Write first labels for people to correct: LabelMe for corn, VOC for wheat."""
     from edge.cli.job import open_recording, read_site
     from edge.cli.label import write_drafts
-    from edge.inference.backends import RunnerSettings
 
     recording = open_recording(source, calibration, read_site(None))
     write_drafts(crop, recording, out, RunnerSettings(backend, weights, engines), every_s)
@@ -284,10 +287,9 @@ def bench(
     engines: Engines = DEFAULT_ENGINES,
 ) -> None:
     """Time each stage of a job on this device."""
-    from edge.bench import bundled_scenes
     from edge.cli.bench import print_timings
     from edge.cli.job import open_recording, read_site
-    from edge.inference.backends import RunnerSettings
+    from edge.stand.bench import bundled_scenes
 
     for own in [crop] if crop else list(Crop):
         scenes = bundled_scenes(own)

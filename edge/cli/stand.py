@@ -6,9 +6,9 @@ import threading
 from functools import partial
 from pathlib import Path
 
-from edge.config import Config
-from edge.daemon import Daemon
-from edge.yaml_file import read_yaml
+from edge.core.config import Config
+from edge.formats.yaml_file import read_yaml
+from edge.stand.daemon import Daemon
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,10 @@ from calibration.opencv_files import as_opencv_yaml
 from edge.capture.pictures import read_picture
 from edge.capture.recordings import read_photo, stereo_photos
 from edge.cli.job import with_progress
-from edge.errors import UserError
-from edge.files import write_atomically
-from edge.inference.backends import RunnerSettings, open_runner
+from edge.core.choices import RunnerSettings
+from edge.core.errors import UserError
+from edge.core.files import write_atomically
+from edge.inference.backends import open_runner
 from edge.inference.networks import STEREO
 from edge.inference.stereo import disparity_map
 

@@ -9,22 +9,21 @@ import numpy as np
 
 from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
-from edge.choices import TrackerName
 from edge.cli.job import frames_of, results_in, with_progress
-from edge.errors import UserError
-from edge.inference.backends import RunnerSettings
-from edge.overlap import one_ahead, read_ahead
-from edge.report import overlays
-from edge.report.results import Results
-from edge.report.sway import SwayFiles
-from edge.site import PLOT_FIELDS, Site, plot_fields
-from edge.wheat import mot
+from edge.core.choices import RunnerSettings, TrackerName
+from edge.core.errors import UserError
+from edge.core.prefetch import one_ahead, read_ahead
+from edge.core.site import PLOT_FIELDS, Site, plot_fields
+from edge.formats import mot
+from edge.outputs.report import overlays
+from edge.outputs.report.results import Results
+from edge.outputs.report.sway import SwayFiles
 from edge.wheat.analysis import analyse
-from edge.wheat.detections import MIN_PHOTO_SCORE
+from edge.wheat.detecting.detections import MIN_PHOTO_SCORE
 from edge.wheat.pipeline import MIN_TRACKING_SCORE, WheatPipeline
-from edge.wheat.trackers import TRACKERS
-from edge.wheat.wind import Wind
-from edge.wheat.window import Window
+from edge.wheat.sway.wind import Wind
+from edge.wheat.tracking.trackers import TRACKERS
+from edge.wheat.tracking.window import Window
 
 # Once this much has gathered, two thirds are analysed, so that the last window is never short.
 GATHERED_S, GATHERED_FRAMES = 45.0, 450

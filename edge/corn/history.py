@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from edge import clock, polylines, traits
-from edge.alerts import Alert, newly_true
-from edge.clock import DAY_S, HOUR_S
-from edge.corn.pairing import cheapest_pairs
-from edge.corn.pipeline import Plant
-from edge.site import plot_fields
-from edge.traits import Missing, Value, Values
+from edge.core import clock, polylines, traits
+from edge.core.alerts import Alert, newly_true
+from edge.core.assignment import cheapest_pairs
+from edge.core.clock import DAY_S, HOUR_S
+from edge.core.site import plot_fields
+from edge.core.traits import Missing, Value, Values
+from edge.corn.plants import Plant
 
 MEMORY_S = 7 * DAY_S
 READING_EVERY_S = HOUR_S / 2

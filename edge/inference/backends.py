@@ -2,22 +2,12 @@
 
 import importlib.util
 import logging
-from dataclasses import dataclass
-from pathlib import Path
 
-from edge.choices import DEFAULT_ENGINES, Backend
+from edge.core.choices import Backend, RunnerSettings
 from edge.inference.networks import Network, cpu_graph
 from edge.inference.runner import Runner
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class RunnerSettings:
-    backend: Backend = Backend.auto
-    weights: Path | None = None  # None: the shipped ones
-    engines: Path = DEFAULT_ENGINES
-    overlap: bool = True  # of a network with the host's work; without it, each can be timed
 
 
 def open_runner(network: Network, settings: RunnerSettings) -> Runner:

@@ -6,7 +6,7 @@ from typing import Any
 
 import onnx
 
-from edge.files import write_atomically
+from edge.core.files import write_atomically
 from edge.inference.half_precision import to_half_precision
 from edge.inference.networks import MAX_SEARCH_PX, Network, Shapes
 from edge.inference.runner import InferenceError

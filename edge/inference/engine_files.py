@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from edge.files import write_atomically
+from edge.core.files import write_atomically
 from edge.inference.gpu import Platform
 from edge.inference.runner import InferenceError
 

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
+from edge.core.choices import RunnerSettings
 from edge.inference import engine_files
-from edge.inference.backends import RunnerSettings
 from edge.inference.builder import Profile, build_engine
 from edge.inference.gpu import the_gpu
 from edge.inference.networks import Network

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.errors import UserError
+from edge.core.errors import UserError
 
 SHIPPED_WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
 PADDING_GREY = 114

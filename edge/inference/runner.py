@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edge import timing
-from edge.errors import UserError
+from edge.core import timing
+from edge.core.errors import UserError
 
 Arrays = dict[str, np.ndarray]
 # Waits for a run's outputs. They may be the runner's own buffers, which its next run reuses.

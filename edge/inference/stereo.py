@@ -5,10 +5,10 @@ from itertools import product
 import cv2
 import numpy as np
 
-from edge.images import rescale
+from edge.core.images import rescale
+from edge.core.tiles import spans
 from edge.inference.networks import MAX_SEARCH_PX, PADDING_GREY, PLANE_PX, STEREO
 from edge.inference.runner import Arrays, Runner
-from edge.tiles import spans
 
 TILE_OVERLAP_PX = 64
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from edge import demo
 from edge.capture.pictures import read_picture
 from edge.capture.video import read_video
-from edge.images import rescale
+from edge.core.images import rescale
 from edge.inference.networks import CORN, WHEAT, Network
 from edge.inference.runner import Arrays, Runner
 from edge.inference.stereo import stereo_inputs

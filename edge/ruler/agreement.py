@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.errors import UserError
+from edge.core.errors import UserError
 from edge.ruler.manual import Key, Reading, identifier
 from edge.ruler.results import read_values
 

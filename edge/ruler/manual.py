@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from edge import traits
 from edge.capture.pictures import PICTURE_SUFFIXES
-from edge.errors import UserError
-from edge.tables import Table, read_table
+from edge.core import traits
+from edge.core.errors import UserError
+from edge.formats.tables import Table, read_table
 
 log = logging.getLogger(__name__)
 

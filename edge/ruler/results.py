@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge.errors import UserError
+from edge.core.errors import UserError
 
 RESULT_FILES = ("observations", "plants", "leaves", "counts", "canopy")
 

@@ -4,17 +4,17 @@ import time
 from functools import partial
 
 from edge.capture.frame import Frame
-from edge.config import Config
-from edge.corn import burst
+from edge.core.config import Config
 from edge.corn.history import PlantHistory
-from edge.corn.pipeline import CornPipeline, Plant
-from edge.labelling.doubtful import doubt_of_plants
-from edge.page import aiming
-from edge.page.scene import Scene
-from edge.publish.messages import Message, alert_message, corn_messages, latest_corn
-from edge.publish.outlet import Outlet
-from edge.report.overlays import draw_plants
+from edge.corn.measuring import burst
+from edge.corn.plants import Plant, PlantFinder
+from edge.outputs.messages.bodies import Message, alert_message, corn_messages, latest_corn
+from edge.outputs.page import aiming
+from edge.outputs.page.scene import Scene
+from edge.outputs.report.overlays import draw_plants
 from edge.stand.monitor import BLANK, follows
+from edge.stand.outlet import Outlet
+from edge.store.doubtful import doubt_of_plants
 
 BURST_SPACING_S = 0.2
 CANDIDATES_PER_FRAME = 2
@@ -24,7 +24,7 @@ PREVIEW_EVERY_S = 1.0
 class CornMonitor:
     def __init__(self, config: Config, outlet: Outlet) -> None:
         self._config, self._outlet = config, outlet
-        self._pipeline = CornPipeline(config.inference.settings, config)
+        self._pipeline = PlantFinder(config.inference.settings, config)
         self._pipeline.measure(BLANK)
         self.backend = self._pipeline.backend
         self.scene: Scene | None = None

@@ -8,9 +8,9 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge import host
-from edge.alerts import Alert
-from edge.publish.outlet import Outlet
+from edge.core.alerts import Alert
+from edge.stand import host
+from edge.stand.outlet import Outlet
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from edge.capture.frame import Frame
-from edge.page.scene import Scene
+from edge.outputs.page.scene import Scene
 
 MAX_GAP_S = 2.0  # between frames of one measurement
 # Run at the start, to prove that this user can really run the network.

@@ -13,9 +13,9 @@ from edge.capture import uvc, zed
 from edge.capture.frame import Frame
 from edge.capture.live import LiveCamera
 from edge.capture.recordings import Recording
-from edge.choices import Crop
-from edge.config import EYE_SIZES, Config
-from edge.errors import UserError, describe
+from edge.core.choices import Crop
+from edge.core.config import EYE_SIZES, Config
+from edge.core.errors import UserError, describe
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from calibration import drift
-from edge.alerts import Alert, newly_true
 from edge.capture.frame import Frame
-from edge.images import rescale
+from edge.core.alerts import Alert, newly_true
+from edge.core.images import rescale
 
 CONFIRMATIONS = 3  # measurements in a row
 VIEW_PX = 320

@@ -6,23 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from edge.alerts import Alert
 from edge.capture.frame import Frame
-from edge.config import Config
-from edge.labelling.doubtful import doubt_of_ears
-from edge.page import aiming
-from edge.page.scene import Scene
-from edge.publish.inbound import WindLog
-from edge.publish.messages import Message, alert_message, wheat_messages
-from edge.publish.outlet import Outlet
-from edge.report.overlays import TRAIL_FRAMES, draw_recent_trails
-from edge.site import plot_fields
+from edge.core.alerts import Alert
+from edge.core.config import Config
+from edge.core.site import plot_fields
+from edge.outputs.messages.bodies import Message, alert_message, wheat_messages
+from edge.outputs.mqtt.inbound import WindLog
+from edge.outputs.page import aiming
+from edge.outputs.page.scene import Scene
+from edge.outputs.report.overlays import TRAIL_FRAMES, draw_recent_trails
 from edge.stand.monitor import BLANK, follows
+from edge.stand.outlet import Outlet
+from edge.store.doubtful import doubt_of_ears
 from edge.wheat.analysis import MIN_FRAMES, PlotSway, analyse
 from edge.wheat.lodging import CanopyHistory
 from edge.wheat.pipeline import Glimpse, WheatPipeline
-from edge.wheat.spectra import mean_spectrum
-from edge.wheat.window import Window
+from edge.wheat.sway.spectra import mean_spectrum
+from edge.wheat.tracking.window import Window
 
 MIN_WINDOW_SHARE = 0.25
 

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge import timing, traits
-from edge.choices import TrackerName
-from edge.errors import UserError
-from edge.site import Plot, Site
-from edge.traits import Missing, Value, Values, derive
-from edge.wheat import metric, tracks
-from edge.wheat.canopy import canopy_frequency
-from edge.wheat.sway import TRAVELLING, Ear, camera_travels, measure_ears
-from edge.wheat.trackers import TRACKERS
-from edge.wheat.wind import Stretch, Wind, lodging_index, stretches, wind_traits
-from edge.wheat.window import Window
+from edge.core import timing, traits
+from edge.core.choices import TrackerName
+from edge.core.errors import UserError
+from edge.core.site import Plot, Site
+from edge.core.traits import Missing, Value, Values, derive
+from edge.wheat.depth import millimetres
+from edge.wheat.sway.ears import TRAVELLING, Ear, camera_travels, measure_ears
+from edge.wheat.sway.flow import canopy_frequency
+from edge.wheat.sway.wind import Stretch, Wind, lodging_index, stretches, wind_traits
+from edge.wheat.tracking import tracks
+from edge.wheat.tracking.trackers import TRACKERS
+from edge.wheat.tracking.window import Window
 
 MIN_FRAMES = 5
 CANOPY_TOP_SHARE = 0.75
@@ -46,7 +47,7 @@ def analyse(
     travelling = camera_travels(fragments, len(times_s), flow)
     up = site.mount.up(window.up)
     ears = [
-        metric.with_millimetres(ear, times_s, window.rig, up, site.mount.height_mm)
+        millimetres.with_millimetres(ear, times_s, window.rig, up, site.mount.height_mm)
         for ear in measure_ears(
             TRACKERS[tracker].merge(fragments, len(times_s)), times_s, travelling
         )
@@ -68,7 +69,9 @@ def analyse(
             values |= {"canopy_frequency_hz": TRAVELLING, "ears_per_m2": TRAVELLING}
         else:
             values["canopy_frequency_hz"] = _flow_frequency(window, flow, times_s, plot)
-            values["ears_per_m2"] = metric.ears_per_m2(own, _outline(window, plot), window.rig, up)
+            values["ears_per_m2"] = millimetres.ears_per_m2(
+                own, _outline(window, plot), window.rig, up
+            )
         results.append(
             PlotSway(plot, times_s, own, values, measured, _canopy_level(window, plot, up))
         )

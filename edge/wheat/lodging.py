@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import BaseModel
 
-from edge import clock
-from edge.alerts import newly_true
-from edge.clock import HOUR_S
+from edge.core import clock
+from edge.core.alerts import newly_true
+from edge.core.clock import HOUR_S
 
 MEMORY_S = 72 * HOUR_S
 READING_EVERY_S = 300.0

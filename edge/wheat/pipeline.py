@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibration.patches import grey
-from edge import timing
 from edge.capture.frame import Frame
-from edge.choices import TrackerName
-from edge.images import rescale
-from edge.inference.backends import RunnerSettings, open_runner
+from edge.core import timing
+from edge.core.choices import RunnerSettings, TrackerName
+from edge.core.images import rescale
+from edge.inference.backends import open_runner
 from edge.inference.networks import STEREO, WHEAT
 from edge.inference.runner import Runner
-from edge.wheat.canopy import CanopyFlow
-from edge.wheat.depth import EarDepth
-from edge.wheat.detections import MIN_EAR_SCORE, MIN_PHOTO_SCORE, Detections
-from edge.wheat.detector import find_ears, is_close_up, start_detecting, working_scale
-from edge.wheat.texture import TextureSteps
-from edge.wheat.trackers import TRACKERS
-from edge.wheat.tracks import NO_EAR
-from edge.wheat.window import Window
+from edge.wheat.depth.ear_depth import EarDepth
+from edge.wheat.detecting.detections import MIN_EAR_SCORE, MIN_PHOTO_SCORE, Detections
+from edge.wheat.detecting.detector import find_ears, is_close_up, start_detecting, working_scale
+from edge.wheat.sway.flow import CanopyFlow
+from edge.wheat.tracking.texture import TextureSteps
+from edge.wheat.tracking.trackers import TRACKERS
+from edge.wheat.tracking.tracks import NO_EAR
+from edge.wheat.tracking.window import Window
 
 # Doubtful detections keep a known ear's track going, and never start one.
 MIN_TRACKING_SCORE = 0.15

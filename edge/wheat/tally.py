@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from edge import traits
-from edge.polylines import norms
-from edge.site import Plot
-from edge.traits import Missing, Value, Values
+from edge.core import traits
+from edge.core.assignment import best_pairs, nearby_pairs
+from edge.core.polylines import norms
+from edge.core.site import Plot
+from edge.core.traits import Missing, Value, Values
 from edge.wheat.analysis import NO_WIND, PlotSway, canopy_traits
-from edge.wheat.assignment import best_pairs, nearby_pairs
-from edge.wheat.sway import Ear
-from edge.wheat.tracks import Track
-from edge.wheat.wind import Stretch
+from edge.wheat.sway.ears import Ear
+from edge.wheat.sway.wind import Stretch
+from edge.wheat.tracking.tracks import Track
 
 SUMMED = ("seen_s", "path_length_px")
 STANDARD_ERRORS = ("frequency_error_hz", "damping_error")

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from edge.corn import keypoints
+from edge.corn.detecting import keypoints
 from models.data.organs import Organs
 from models.scenes.backdrops import Size
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.corn import keypoints
-from edge.polylines import arc_lengths, points_at, resample
+from edge.core.polylines import arc_lengths, points_at, resample
+from edge.corn.detecting import keypoints
 from models.scenes.corn import CornPlant
 from models.scenes.raster import Camera
 

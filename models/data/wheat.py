@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.images import rescale
+from edge.core.images import rescale
 from models.data.augment import degrade, distort, recolour, ripen
 from models.data.pools import pool_seed
 from models.data.textures import Textures, patch

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from edge.errors import UserError
+from edge.core.errors import UserError
 from models.labels.shapes import BOX, Shape
 
 log = logging.getLogger(__name__)

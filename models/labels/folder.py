@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edge.capture.pictures import PICTURE_SUFFIXES, decode_picture, is_picture, read_picture
-from edge.errors import Faults, UserError
+from edge.core.errors import Faults, UserError
 from edge.inference.networks import PADDING_GREY
 from models.labels.ears import boxes_of, ear_labels
 from models.labels.formats import READERS, read_sheets

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from edge.errors import UserError
-from edge.files import check_size
+from edge.core.errors import UserError
+from edge.core.files import check_size
 from models.labels.shapes import BOX, IGNORED, LINE, MAX_LABEL_BYTES, POINT, Shape, Sheet, read_json
 
 LABELME_KINDS = {"point": POINT, "points": POINT, "line": LINE, "linestrip": LINE}

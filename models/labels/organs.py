@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from edge import polylines
-from edge.corn import keypoints
-from edge.corn.keypoints import ANGLE_POINT, COLLAR, EAR, HIGHEST, ROOT, TIP, TOP
-from edge.errors import UserError
+from edge.core import polylines
+from edge.core.errors import UserError
+from edge.corn.detecting import keypoints
+from edge.corn.detecting.keypoints import ANGLE_POINT, COLLAR, EAR, HIGHEST, ROOT, TIP, TOP
 from models.data.organs import LINE_POINTS, NO_ORGANS, Organs, angle_and_highest
 from models.labels.shapes import BOX, LINE, POINT, Shape
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.errors import UserError
-from edge.files import check_size
+from edge.core.errors import UserError
+from edge.core.files import check_size
 
 MAX_LABEL_BYTES = 200_000_000
 IGNORED = "__ignore__"

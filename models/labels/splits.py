@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from edge.errors import UserError
-from edge.polylines import unit
+from edge.core.errors import UserError
+from edge.core.polylines import unit
 from models.labels.folder import Example
 
 CHECK_SHARE, MOST_CHECKED = 0.2, 200

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
-from edge.corn import keypoints
+from edge.corn.detecting import keypoints
 from models.data.corn_targets import RIDGE_TOP
 from models.losses.boxes import BoxLoss
 from models.networks.blocks import constant

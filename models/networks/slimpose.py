@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from edge.corn.keypoints import MAP_COUNT, POINT_COUNT, RIDGE_STRIDE
+from edge.corn.detecting.keypoints import MAP_COUNT, POINT_COUNT, RIDGE_STRIDE
 from models.networks.blocks import (
     Anchors,
     ConvBlock,

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from edge.errors import UserError
+from edge.core.errors import UserError
 from models.networks import psmnet, slimpose, yolov3
 
 FORMAT_VERSION = 1

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from edge.polylines import length, points_at
+from edge.core.polylines import length, points_at
 from models.scenes.corn_leaves import (
     BLADE_STEPS,
     STRAW,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from edge.polylines import length, resample, tangents, unit
+from edge.core.polylines import length, resample, tangents, unit
 from models.scenes.mesh import Mesh, sheet, sweep, wander
 
 BLADE_STEPS = 36

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.polylines import tangents, unit
+from edge.core.polylines import tangents, unit
 
 UP = np.array([0.0, -1.0, 0.0])
 

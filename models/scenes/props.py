@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from edge.polylines import resample
+from edge.core.polylines import resample
 from models.scenes.corn_leaves import leaf_green
 from models.scenes.mesh import UP, Mesh, join, sheet, sweep, tube, wander
 

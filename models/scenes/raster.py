@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.polylines import unit
+from edge.core.polylines import unit
 from models.scenes.mesh import Mesh
 
 SUPERSAMPLING = 3

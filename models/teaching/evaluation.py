@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from edge.corn import keypoints
-from edge.corn.outline import start_looking
+from edge.corn.detecting import keypoints
+from edge.corn.detecting.outline import start_looking
 from edge.inference.onnx_runner import OnnxRunner
 from edge.inference.runner import Runner
-from edge.wheat.detections import MIN_PHOTO_SCORE
-from edge.wheat.detector import find_ears
+from edge.wheat.detecting.detections import MIN_PHOTO_SCORE
+from edge.wheat.detecting.detector import find_ears
 from models.data.organs import Organs, angle_and_highest
 from models.labels.folder import Example
 from models.losses.boxes import iou

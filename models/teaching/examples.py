@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from edge import polylines
-from edge.corn.outline import BEST_PLANT_PX, SIZE_PER_LEAF, coarse_scale
-from edge.images import rescale
-from edge.wheat.detector import BEST_EAR_PX, GOOD_EAR_PX, MAX_ENLARGEMENT, usual_scale
+from edge.core import polylines
+from edge.core.images import rescale
+from edge.corn.detecting.outline import BEST_PLANT_PX, SIZE_PER_LEAF, coarse_scale
+from edge.wheat.detecting.detector import BEST_EAR_PX, GOOD_EAR_PX, MAX_ENLARGEMENT, usual_scale
 from models.data.corn import corn_scene
 from models.data.organs import CornPicture
 from models.data.textures import Textures

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import Progress as ProgressBar
 from torch import nn
 
-from edge.errors import UserError
+from edge.core.errors import UserError
 from edge.inference.networks import INT8_SUFFIX, cpu_graph, int8_path
 from models import pruning
 from models.export import export_onnx

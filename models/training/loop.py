@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from edge.errors import UserError
+from edge.core.errors import UserError
 from models.training.cuda_graph import Replayed
 from models.training.optimiser import Optimiser
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from edge import polylines
 from edge.capture.frame import Frame
-from edge.corn import keypoints
-from edge.corn.burst import fuse
-from edge.corn.measure import LEVEL_CAMERA_UP, leaf_traits
-from edge.corn.pipeline import CornPipeline
-from edge.inference.backends import RunnerSettings
-from edge.traits import Missing
+from edge.core import polylines
+from edge.core.choices import RunnerSettings
+from edge.core.traits import Missing
+from edge.corn.detecting import keypoints
+from edge.corn.measuring.burst import fuse
+from edge.corn.measuring.measure import LEVEL_CAMERA_UP, leaf_traits
+from edge.corn.plants import PlantFinder
 from models.data.organs import label
 from models.scenes import backdrops
 from models.scenes.corn import grow_corn
@@ -109,7 +109,7 @@ def oks_outcome(plants, scene):
 
 def main():
     pipeline, everything, pictures, counts = (
-        CornPipeline(RunnerSettings()),
+        PlantFinder(RunnerSettings()),
         defaultdict(list),
         [],
         np.zeros(3, int),

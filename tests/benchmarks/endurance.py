@@ -17,13 +17,13 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from edge import demo, host
-from edge.config import Config, Mqtt
-from edge.daemon import Daemon
-from edge.publish.mqtt import Publisher
-from edge.publish.store import Entry, Store
-from edge.stand import sources
-from edge.yaml_file import read_yaml
+from edge import demo
+from edge.core.config import Config, Mqtt
+from edge.formats.yaml_file import read_yaml
+from edge.outputs.mqtt.publisher import Publisher
+from edge.stand import host, sources
+from edge.stand.daemon import Daemon
+from edge.store.database import Entry, Store
 from tests.seasons import fill_season
 from tests.support import CROPSTAND, HOST, Mosquitto, running, wait_for, write_config
 

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
+from edge.core.prefetch import one_ahead
 from edge.inference.gpu import Gpu
 from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS
 from edge.inference.tensorrt_runner import SLOTS, TensorRtRunner
-from edge.overlap import one_ahead
 from models.export import blank_inputs
 from models.networks import storage
 from models.training.cuda_graph import EAGER_CALLS, Replayed

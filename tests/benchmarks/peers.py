@@ -19,14 +19,13 @@ from rich import print as show
 from rich.table import Table
 
 from calibration.formats import load_calibration
-from edge.bench import time_job
 from edge.capture.pictures import list_pictures
 from edge.capture.recordings import Recording
-from edge.choices import Crop
 from edge.cli.bench import stage_table
-from edge.inference.backends import RunnerSettings
-from edge.wheat.detections import Detections
-from edge.wheat.rooted_tracker import RootedTracker
+from edge.core.choices import Crop, RunnerSettings
+from edge.stand.bench import time_job
+from edge.wheat.detecting.detections import Detections
+from edge.wheat.tracking.rooted_tracker import RootedTracker
 from models.export import blank_inputs, deployed
 from models.networks import storage
 from models.scenes.sway import sway

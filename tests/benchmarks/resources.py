@@ -17,12 +17,11 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from edge import demo
-from edge.bench import bundled_scenes
-from edge.choices import Crop
-from edge.corn.pipeline import CornPipeline
-from edge.inference.backends import RunnerSettings
+from edge.core.choices import Crop, RunnerSettings
+from edge.corn.plants import PlantFinder
 from edge.inference.networks import SHIPPED_WEIGHTS
 from edge.inference.onnx_runner import OnnxRunner
+from edge.stand.bench import bundled_scenes
 from edge.wheat.pipeline import WheatPipeline
 from models.export import deployed
 from models.networks import storage
@@ -87,7 +86,7 @@ def repeated(video, times, path):
 def gigaflops(crop):
     """Of one frame of the bundled scene, with a multiply and an add counted apart."""
     frames = islice(next(iter(bundled_scenes(crop).values()))(), 2)
-    pipeline = (CornPipeline if crop is Crop.corn else WheatPipeline)(RunnerSettings())
+    pipeline = (PlantFinder if crop is Crop.corn else WheatPipeline)(RunnerSettings())
     step = pipeline.measure if crop is Crop.corn else pipeline.look
     step(next(frames))
     with patch.object(OnnxRunner, "_start", side_effect=OnnxRunner._start, autospec=True) as runs:

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.corn import keypoints
-from edge.errors import UserError
+from edge.core.errors import UserError
+from edge.corn.detecting import keypoints
 from models.data.corn_targets import UNKNOWN, targets
 from models.labels.folder import read_examples
 from models.labels.splits import refuse_repeats, split

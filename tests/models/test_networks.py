@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from edge.corn.keypoints import POINT_COUNT
-from edge.errors import UserError
+from edge.core.errors import UserError
+from edge.corn.detecting.keypoints import POINT_COUNT
 from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS
 from edge.inference.onnx_runner import OnnxRunner
 from edge.inference.verification import disagreement

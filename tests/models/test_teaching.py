@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from edge import demo
-from edge.errors import UserError
+from edge.core.errors import UserError
 from edge.inference.networks import SHIPPED_WEIGHTS
 from models.cli import app
 from models.labels.folder import read_examples

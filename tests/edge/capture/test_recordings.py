@@ -13,8 +13,8 @@ from edge import demo
 from edge.capture import uvc
 from edge.capture.pictures import read_picture
 from edge.capture.recordings import Recording
-from edge.errors import UserError
-from edge.report.video import VideoWriter
+from edge.core.errors import UserError
+from edge.outputs.report.video import VideoWriter
 
 PICTURE = np.kron(
     np.arange(48, dtype=np.uint8).reshape(4, 4, 3) * 5, np.ones((16, 24, 1), np.uint8)

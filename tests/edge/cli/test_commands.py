@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from edge import demo
 from edge.capture.pictures import read_picture
 from edge.capture.recordings import Recording
-from edge.errors import UserError
-from edge.wheat.mot import read_detections
+from edge.core.errors import UserError
+from edge.formats.mot import read_detections
 from models.scenes.bundled import wheat_clip
 from models.scenes.sway import sway
 from tests.support import cropstand, rows, write_config

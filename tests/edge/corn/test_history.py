@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from edge.clock import DAY_S, EARLIEST_TIME
+from edge.core.clock import DAY_S, EARLIEST_TIME
+from edge.core.traits import Missing
+from edge.corn.depth.skeleton import Skeleton
 from edge.corn.history import PlantHistory
-from edge.corn.pipeline import Plant
-from edge.corn.skeleton import Skeleton
-from edge.traits import Missing
+from edge.corn.plants import Plant
 
 
 class Season:

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge import polylines
-from edge.corn.matching import fit_curves
-from edge.corn.measure import leaf_traits
+from edge.core import polylines
+from edge.corn.depth.matching import fit_curves
+from edge.corn.measuring.measure import leaf_traits
 
 UP = np.array([0.0, -1, 0])
 STEM = np.linspace([0, 1000, 3000], [0, -1000, 3000], 48)

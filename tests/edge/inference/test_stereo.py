@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.inference.backends import RunnerSettings, open_runner
+from edge.core.choices import RunnerSettings
+from edge.core.tiles import spans
+from edge.inference.backends import open_runner
 from edge.inference.networks import STEREO
 from edge.inference.stereo import disparity_map
-from edge.tiles import spans
 from models.scenes.backdrops import soil
 
 

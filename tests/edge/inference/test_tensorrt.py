@@ -12,9 +12,10 @@ import onnx
 import pytest
 
 import build_engines
-from edge.config import Config
+from edge.core.choices import RunnerSettings
+from edge.core.config import Config
 from edge.inference import engine_files, verification
-from edge.inference.backends import RunnerSettings, open_runner
+from edge.inference.backends import open_runner
 from edge.inference.builder import build_engine
 from edge.inference.engines import from_onnx, make_engine
 from edge.inference.gpu import the_gpu

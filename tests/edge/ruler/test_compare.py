@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.errors import UserError
+from edge.core.errors import UserError
+from edge.formats.tables import read_table
 from edge.ruler.agreement import by_trait, errors, pair_up
 from edge.ruler.manual import read_measurements
-from edge.tables import read_table
 from tests.support import cropstand, rows
 
 PLANTS = """source,frame,plot,plant,height_mm,ear_height_mm

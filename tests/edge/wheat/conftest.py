@@ -3,13 +3,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from edge.choices import TrackerName
-from edge.site import Site
-from edge.traits import number
+from edge.core.choices import TrackerName
+from edge.core.site import Site
+from edge.core.traits import number
 from edge.wheat.analysis import analyse
-from edge.wheat.detections import Detections
-from edge.wheat.trackers import TRACKERS
-from edge.wheat.window import Window
+from edge.wheat.detecting.detections import Detections
+from edge.wheat.tracking.trackers import TRACKERS
+from edge.wheat.tracking.window import Window
 from models.scenes.sway import sway
 
 

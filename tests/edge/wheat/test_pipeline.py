@@ -7,9 +7,8 @@ from scipy.spatial.distance import cdist
 
 from calibration.rig import Lens, StereoRig
 from edge.capture.frame import Frame
-from edge.choices import TrackerName
-from edge.inference.backends import RunnerSettings
-from edge.site import Mount, Plot, Site
+from edge.core.choices import RunnerSettings, TrackerName
+from edge.core.site import Mount, Plot, Site
 from edge.wheat.analysis import analyse
 from edge.wheat.pipeline import WheatPipeline
 from models.scenes import backdrops

@@ -7,16 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from edge.choices import TrackerName
-from edge.publish.messages import wheat_messages
-from edge.site import Site
-from edge.traits import Missing
+from edge.core.assignment import best_pairs
+from edge.core.choices import TrackerName
+from edge.core.site import Site
+from edge.core.traits import Missing
+from edge.outputs.messages.bodies import wheat_messages
 from edge.wheat.analysis import analyse
-from edge.wheat.assignment import best_pairs
-from edge.wheat.detections import Detections
-from edge.wheat.rooted_tracker import RootedTracker
-from edge.wheat.trackers import TRACKERS
-from edge.wheat.window import Window
+from edge.wheat.detecting.detections import Detections
+from edge.wheat.tracking.rooted_tracker import RootedTracker
+from edge.wheat.tracking.trackers import TRACKERS
+from edge.wheat.tracking.window import Window
 
 seeds = st.integers(0, 2**32 - 1)
 

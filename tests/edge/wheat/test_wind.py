@@ -3,11 +3,11 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from edge.clock import EARLIEST_TIME
-from edge.errors import UserError
+from edge.core.clock import EARLIEST_TIME
+from edge.core.errors import UserError
+from edge.formats.wind_file import read_wind
 from edge.wheat.lodging import CanopyHistory
-from edge.wheat.wind import Wind, lodging_index
-from edge.wheat.wind_file import read_wind
+from edge.wheat.sway.wind import Wind, lodging_index
 
 START = datetime(2027, 6, 1, 14, 30)
 

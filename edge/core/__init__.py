@@ -1,0 +1,1 @@
+"""What every other part uses: traits, plots, settings, errors and geometry."""

@@ -1,0 +1,1 @@
+"""From a picture to each plant's stem and leaves, in pixels."""

@@ -1,0 +1,1 @@
+"""From skeletons to traits and their uncertainties."""

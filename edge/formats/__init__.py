@@ -1,0 +1,1 @@
+"""Users' text files: sheets, YAML, wind logs, detections and labels."""

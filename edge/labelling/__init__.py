@@ -1,1 +1,0 @@
-"""Pictures worth labelling, and first labels for people to correct."""

@@ -1,0 +1,1 @@
+"""Where measurements go: messages, MQTT, tables, reports and the page."""

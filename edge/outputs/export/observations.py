@@ -1,0 +1,53 @@
+"""Stored messages as one record for each value."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from edge.core import traits
+from edge.core.traits import Trait
+from edge.store.archive import Archive, Body
+
+LABELS = (
+    "stand", "time", "clock_synchronised", "plot", "genotype", "plant", "leaf", "rank", "ear",
+)  # fmt: skip
+COLUMNS = (
+    "study",
+    *LABELS,
+    "level",
+    "trait",
+    "value",
+    "unit",
+    "uncertainty",
+    "missing",
+    "ontology",
+)
+
+Observation = dict[str, Any]
+
+
+def _of(level: str, table: tuple[Trait, ...], message: Body, part: Body) -> Iterator[Observation]:
+    labels = {name: part.get(name, message.get(name)) for name in LABELS}
+    for trait in table:
+        # A message from an earlier version may lack a newer trait.
+        if trait.name in part:
+            yield labels | {
+                "level": level,
+                "trait": trait.name,
+                "value": part[trait.name],
+                "unit": trait.unit,
+                "uncertainty": part.get("uncertainty", {}).get(trait.name),
+                "missing": part["missing"].get(trait.name),
+                "ontology": trait.ontology,
+            }
+
+
+def observations(archive: Archive, start: float, end: float, ears: bool) -> Iterator[Observation]:
+    for plant in archive.between("corn/traits", start, end):
+        yield from _of("plant", traits.PLANT + traits.GROWTH, plant, plant)
+        for leaf in plant["leaves"]:
+            yield from _of("leaf", traits.LEAF, plant, leaf)
+    for canopy in archive.between("wheat/traits", start, end):
+        yield from _of("canopy", traits.CANOPY, canopy, canopy)
+    for window in archive.between("wheat/trajectories", start, end) if ears else ():
+        for ear in window["ears"]:
+            yield from _of("ear", traits.EAR, window, ear)

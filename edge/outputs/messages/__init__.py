@@ -1,0 +1,1 @@
+"""What the stand says, and the schemas of it."""

@@ -1,0 +1,131 @@
+"""What the stand says. docs/topics.md describes each message."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from edge.core import traits
+from edge.core.alerts import Alert
+from edge.core.site import Site, plot_fields
+from edge.core.traits import Missing, Value
+from edge.corn.history import Identity
+from edge.corn.measuring.burst import Measurement
+from edge.outputs.messages.plants import plant_record
+from edge.wheat.analysis import PlotSway
+from edge.wheat.sway.ears import Ear
+
+SCHEMA_VERSION = 1
+MAX_BODY_BYTES = 240_000  # with its envelope, a message stays under 256 kB
+TRAJECTORY_HZ = 15.0
+
+Body = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: str  # under cropstand/<stand>/
+    time: datetime
+    body: Body
+
+    def content(self, stand: str, **envelope: Any) -> Body:
+        time = self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return {
+            "schema": schema_name(self.topic),
+            "stand": stand,
+            "time": time,
+            **envelope,
+            **self.body,
+        }
+
+    def encode(self, stand: str, **envelope: Any) -> bytes:
+        return _json(self.content(stand, **envelope))
+
+
+def schema_name(topic: str) -> str:
+    return f"cropstand.{topic.replace('/', '.')}.v{SCHEMA_VERSION}"
+
+
+def _json(content: Any) -> bytes:
+    return to_json(content, inf_nan_mode="null", fallback=float)
+
+
+def alert_message(time: datetime, alert: Alert) -> Message:
+    return Message("alert", time, {"kind": alert.kind, "text": alert.text, **alert.subject})
+
+
+def corn_messages(
+    time: datetime, measurement: Measurement, identity: Identity
+) -> Iterator[Message]:
+    for topic, curves in (("corn/skeleton", True), ("corn/traits", False)):
+        record = plant_record(measurement, curves)
+        growth = traits.as_fields(traits.GROWTH, {"growth_mm_day": identity.growth_mm_day})
+        record |= growth | {"missing": record["missing"] | growth["missing"]}
+        record["leaves"] = [
+            {"leaf": leaf, **own}
+            for leaf, own in zip(identity.leaves, record["leaves"], strict=True)
+        ]
+        yield Message(
+            topic, time, {"plant": identity.plant, "frames": measurement.frames, **record}
+        )
+
+
+def latest_corn(messages: list[Message], site: Site) -> Body:
+    plants = [
+        {k: v for k, v in m.body.items() if k != "leaves"}
+        for m in messages
+        if m.topic == "corn/traits"
+    ]
+    plots = []
+    for plot in site.areas:
+        own = [plant for plant in plants if plant["plot"] == plot_fields(plot)["plot"]]
+        values: dict[str, Value] = {"plants": len(own)}
+        for name in traits.MEDIAN_OVER_PLANTS:
+            column = [Missing(p["missing"][name]) if p[name] is None else p[name] for p in own]
+            values[f"median_{name}"] = traits.quantile(column, 0.5, Missing("no plants were seen"))
+        plots.append(plot_fields(plot) | traits.as_fields(traits.CORN_PLOT, values))
+    return {"plants": plants, "plots": plots}
+
+
+def _trajectory(ear: Ear, frames: slice) -> Body:
+    known = ear.trajectory.is_known[frames]
+
+    def points(path: np.ndarray) -> list[list[float] | None]:
+        return [
+            point if ok else None
+            for point, ok in zip(path[frames].round(1).tolist(), known, strict=True)
+        ]
+
+    return {
+        "ear": ear.trajectory.track.ear,
+        **traits.as_fields(traits.EAR, ear.traits),
+        "px": points(ear.trajectory.centres_px),
+        "mm": None if ear.points_mm is None else points(ear.points_mm),
+    }
+
+
+def wheat_messages(time: datetime, sway: PlotSway) -> Iterator[Message]:
+    """The ears' trajectories, in as many parts as the size limit needs, and then the canopy."""
+    rate_hz = (len(sway.times_s) - 1) / sway.times_s[-1]
+    frames = slice(None, None, max(round(rate_hz / TRAJECTORY_HZ), 1))
+    shared = {**plot_fields(sway.plot), "times_s": sway.times_s[frames].round(3).tolist()}
+    parts: list[list[Body]] = [[]]
+    room = empty = MAX_BODY_BYTES - len(_json(shared))
+    for ear in sway.ears:
+        trajectory = _trajectory(ear, frames)
+        size = len(_json(trajectory)) + 1
+        if size > room and parts[-1]:
+            parts.append([])
+            room = empty
+        parts[-1].append(trajectory)
+        room -= size
+    for part, ears in enumerate(parts, 1):
+        yield Message(
+            "wheat/trajectories", time, {"part": part, "parts": len(parts), **shared, "ears": ears}
+        )
+    yield Message(
+        "wheat/traits", time, plot_fields(sway.plot) | traits.as_fields(traits.CANOPY, sway.traits)
+    )

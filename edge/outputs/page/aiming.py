@@ -1,0 +1,59 @@
+"""Advice for whoever is aiming the camera."""
+
+import numpy as np
+
+from edge.capture import quality
+from edge.capture.frame import Frame
+from edge.core.traits import number
+from edge.corn.measuring.measure import CUT
+from edge.corn.plants import Plant
+from edge.wheat.detecting.detections import MIN_EAR_SCORE, Detections
+
+MAX_ROLL_DEG = 4.0
+MIN_PLANT_SHARE = 0.3  # of the picture's height
+MAX_PLANT_DISTANCE_MM = 4000.0
+MIN_EAR_PX = 18.0
+
+FOR_FAULT = {
+    quality.DARK: "Too dark: take off the lens cap, or wait for daylight.",
+    quality.FOGGED: "The picture is fogged: wipe the lenses.",
+    quality.MAGENTA: "The picture is magenta: unplug the camera and plug it in again.",
+    quality.FROZEN: "The picture is frozen: unplug the camera and plug it in again.",
+    quality.TORN: "Pictures arrive torn: check the USB cable.",
+}
+
+
+def _tilt(frame: Frame) -> list[str]:
+    roll_deg = 0.0 if frame.up is None else float(np.degrees(np.arcsin(frame.up[0])))
+    # With its right side raised, the camera sees "up" lean to the right.
+    side = "right" if roll_deg > 0 else "left"
+    return (
+        [f"Tilted by {abs(roll_deg):.0f}°: lower the camera's {side} side."]
+        if abs(roll_deg) > MAX_ROLL_DEG
+        else []
+    )
+
+
+def for_corn(frame: Frame, plants: list[Plant]) -> list[str]:
+    if not plants:
+        return [
+            "No plant is found: aim at whole plants from 2 to 3 m, inside a plot if you have any.",
+            *_tilt(frame),
+        ]
+    advice = []
+    if any(plant.traits["height_mm"] == CUT for plant in plants):
+        advice.append("A plant is cut off: move back, or tilt until both root and top show.")
+    nearest_mm = min(number(plant.traits["distance_mm"]) or 0 for plant in plants)
+    largest_px = max(plant.outline.size_px for plant in plants)
+    if nearest_mm > MAX_PLANT_DISTANCE_MM or largest_px < MIN_PLANT_SHARE * len(frame.left):
+        advice.append("Too far: move closer, until a plant fills most of the picture's height.")
+    return advice + _tilt(frame)
+
+
+def for_wheat(frame: Frame, found: Detections) -> list[str]:
+    sizes = found.sizes_px[found.scores >= MIN_EAR_SCORE]
+    if not len(sizes):
+        return ["No ears are found: aim at the canopy from about 1 m.", *_tilt(frame)]
+    if np.median(sizes) < MIN_EAR_PX:
+        return ["Too far: move closer, so that ears look larger.", *_tilt(frame)]
+    return _tilt(frame)

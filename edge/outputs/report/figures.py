@@ -1,0 +1,71 @@
+"""Plots, as BGR pictures."""
+
+import math
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from edge.core.traits import number
+from edge.wheat.analysis import PlotSway
+from edge.wheat.sway.ears import Ear
+from edge.wheat.sway.spectra import BAND_HZ, along_main_axis, power_spectra, resample_evenly
+
+SHOWN_EARS = 5
+
+
+def _picture(figure: Figure) -> np.ndarray:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., 2::-1].copy()
+
+
+def sway_figure(plots: list[PlotSway], numbered: dict[int, Ear]) -> np.ndarray:
+    """Paths, the best-seen ears' motion and spectra, and frequencies or wind."""
+    figure = Figure(figsize=(11, 8), layout="constrained")
+    paths, motion, spectra, last = figure.subplots(2, 2).ravel()
+    ears, times_s = list(numbered.values()), plots[0].times_s
+    for ear in ears:
+        paths.plot(*ear.trajectory.centres_px[ear.trajectory.is_known].T, linewidth=0.5)
+    paths.set(title="Paths", xlabel="x (px)", ylabel="y (px)", aspect="equal")
+    paths.invert_yaxis()
+
+    best_seen = sorted(numbered.items(), key=lambda own: -len(own[1].trajectory.track.frames))
+    for label, ear in best_seen[:SHOWN_EARS]:
+        offsets = along_main_axis(ear.trajectory.measured_px[None])[0]
+        (line,) = motion.plot(times_s, offsets[0], linewidth=0.8, label=f"ear {label}")
+        frequencies, (power,) = power_spectra(*resample_evenly(times_s, offsets))
+        spectra.semilogy(frequencies, power + 1e-6, linewidth=0.8)
+        if frequency := number(ear.traits["frequency_hz"]):
+            spectra.axvline(frequency, color=line.get_color(), linestyle=":")
+        motion.legend(loc="upper right")
+    motion.set(title="Sway along its main axis", xlabel="time (s)", ylabel="px")
+    spectra.set(
+        title="Spectra, with natural frequencies dotted",
+        xlabel="Hz",
+        ylabel="px²",
+        xlim=(0, BAND_HZ[1]),
+    )
+
+    if winds := [
+        (stretch.wind_m_s, stretch.sway_px) for plot in plots for stretch in plot.stretches
+    ]:
+        last.scatter(*zip(*winds, strict=True))
+        last.set(title="Sway against wind", xlabel="wind (m/s)", ylabel="px")
+    else:
+        last.hist([value for ear in ears if (value := number(ear.traits["frequency_hz"]))], bins=20)
+        last.set(title="Natural frequencies", xlabel="Hz", ylabel="ears")
+    return _picture(figure)
+
+
+def agreement_figure(values: dict[str, np.ndarray]) -> np.ndarray:
+    """For each trait, (pairs, 2) of manual and measured values."""
+    columns = min(len(values), 3)
+    rows = math.ceil(len(values) / columns)
+    figure = Figure(figsize=(4 * columns, 4 * rows), layout="constrained")
+    for index, (trait, own) in enumerate(values.items(), 1):
+        axes = figure.add_subplot(rows, columns, index)
+        axes.plot(*[[own.min(), own.max()]] * 2, color="grey", linewidth=1)
+        axes.scatter(own[:, 0], own[:, 1], s=18)
+        axes.set(title=trait, xlabel="by hand", ylabel="cropstand")
+    return _picture(figure)

@@ -1,1 +1,0 @@
-"""Messages, the store and MQTT."""

@@ -1,0 +1,201 @@
+"""The daemon's loop: wake on schedule, take frames until a measurement is complete, rest."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from edge.capture import quality
+from edge.capture.frame import Frame
+from edge.core.alerts import Alert
+from edge.core.choices import Crop
+from edge.core.config import Config
+from edge.core.errors import EXPECTED_ERRORS, UserError, describe
+from edge.outputs.mqtt.inbound import Commands, WindLog
+from edge.outputs.page.aiming import FOR_FAULT
+from edge.outputs.page.content import PageContent
+from edge.outputs.page.scene import Scene
+from edge.outputs.page.server import serve_page
+from edge.stand import host
+from edge.stand.corn_monitor import CornMonitor
+from edge.stand.health import HealthReporter, Vitals
+from edge.stand.monitor import Monitor
+from edge.stand.outlet import Outlet
+from edge.stand.sources import open_source
+from edge.stand.watch import StandWatch
+from edge.stand.wheat_monitor import WheatMonitor
+from edge.store.doubtful import DoubtfulFrames
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.25
+MIN_REST_S = 20.0  # for less, reopening the camera costs more than it saves
+GIVE_UP_S = 5.0  # of nothing but bad frames
+LOOK_AGAIN_S = 60.0
+CAMERA_LOST_S = 20.0
+SNAPSHOT_EVERY_S = 60.0
+
+
+class Daemon:
+    def __init__(self, config: Config, stop: threading.Event) -> None:
+        self._config, self._stop = config, stop
+        self._vitals, self._commands, self._watch = Vitals(), Commands(), StandWatch()
+        self._inspector = quality.FrameInspector(config.camera.is_live)
+        storage = config.storage
+        self._doubtful = DoubtfulFrames(storage.directory / "doubtful", storage.doubtful_frames)
+        self._due, self._snapshot_at = 0.0, -SNAPSHOT_EVERY_S
+        self._bad_since: float | None = None
+        self._silent_since: float | None = None
+        self._loss_announced = self._previewing = False
+
+    def run(self, on_page: Callable[[str], None] = lambda _: None) -> None:
+        """Until it is stopped, or until a recording has ended and all of it is delivered."""
+        config = self._config
+        wind, listeners = WindLog(config.wheat.wind_field), {}
+        if config.wheat.wind_topic:
+            listeners[config.wheat.wind_topic] = wind.receive
+        if config.mqtt.commands:
+            listeners[f"cropstand/{config.stand}/command"] = self._commands.receive
+        with ExitStack() as stack:
+            self._source = open_source(config)
+            self._outlet = outlet = stack.enter_context(closing(Outlet(config, listeners)))
+            self._health = HealthReporter(self._vitals, outlet, config.storage.directory)
+            stack.callback(self._health.close)
+            stack.callback(self._source.rest)
+            try:
+                is_corn = config.crop is Crop.corn
+                self._monitor: Monitor = (
+                    CornMonitor(config, outlet) if is_corn else WheatMonitor(config, outlet, wind)
+                )
+                stack.callback(self._monitor.close)
+                self._vitals.backend = self._monitor.backend
+                self._page = PageContent(config, outlet.shown, lambda: self._monitor.scene)
+                if config.web.enabled and (
+                    address := stack.enter_context(serve_page(config.web, self._page))
+                ):
+                    on_page(address)
+                self._health.report_soon()
+                host.notify_systemd("READY=1")
+                self._loop()
+            except EXPECTED_ERRORS as error:
+                self._vitals.fault = describe(error)
+                raise
+        if self._source.finished and self._source.fault:
+            raise UserError(self._source.fault)
+
+    def _running(self) -> bool:
+        # Only this loop feeds the watchdog, so a hung network or analysis restarts the daemon.
+        if self._outlet.publisher.is_alive:
+            host.notify_systemd("WATCHDOG=1")
+        return not self._stop.is_set()
+
+    def _loop(self) -> None:
+        source = self._source
+        while self._running() and not source.finished:
+            self._obey()
+            if time.monotonic() < self._due:
+                self._idle()
+            elif frame := source.read(TICK_S):
+                self._take(frame)
+            elif source.fault and self._config.camera.is_live:
+                self._camera_is_silent(source.fault)
+        if source.finished:
+            self._monitor.finish()
+            log.info("the recording has ended")
+            while self._running() and self._outlet.store.backlog():
+                self._stop.wait(TICK_S / 5)
+
+    def _obey(self) -> None:
+        if self._commands.measure.is_set():
+            self._commands.measure.clear()
+            self._due = min(self._due, time.monotonic())
+        if self._commands.snapshot.is_set() and self._monitor.scene:
+            self._commands.snapshot.clear()
+            self._outlet.publisher.retain("latest/snapshot", self._monitor.scene.jpeg)
+
+    def _idle(self) -> None:
+        """Between measurements, the camera runs only for someone who is looking at the page."""
+        camera = self._config.camera
+        previewing = self._page.is_watched and (camera.is_live or camera.loop)
+        if self._previewing and not previewing:
+            self._source.rest()
+        self._previewing = previewing
+        if not previewing:
+            self._stop.wait(min(TICK_S, self._due - time.monotonic()))
+        elif (frame := self._source.read(TICK_S)) and not self._fault_in(frame):
+            self._monitor.preview(frame)
+
+    def _fault_in(self, frame: Frame) -> str | None:
+        fault = self._inspector.fault(frame)
+        if fault and fault != quality.TORN:
+            self._monitor.scene = Scene(
+                frame.captured, lambda: frame.left, lambda: [FOR_FAULT[fault]]
+            )
+        return fault
+
+    def _take(self, frame: Frame) -> None:
+        self._vitals.frames += 1
+        self._vitals.dropped_frames, self._vitals.last_frame_at = (
+            self._source.dropped,
+            time.monotonic(),
+        )
+        self._silent_since, self._loss_announced = None, False
+        if fault := self._fault_in(frame):
+            self._reject(fault)
+            return
+        self._bad_since = None
+        self._set_camera("ok")
+        if self._monitor.feed(frame):
+            self._after_measurement(frame)
+
+    def _after_measurement(self, frame: Frame) -> None:
+        now, interval_s = time.monotonic(), self._config.measurement_interval_s
+        self._vitals.measurements += 1
+        self._doubtful.offer(frame, self._monitor.doubt)
+        for alert in self._watch.observe(frame):
+            self._outlet.alert(alert)
+        self._vitals.row_offset_px = self._watch.row_offset_px
+        if self._config.mqtt.snapshots and now - self._snapshot_at >= SNAPSHOT_EVERY_S:
+            self._snapshot_at = now
+            self._commands.snapshot.set()
+        # Counted from when it was due, so the schedule does not slip; but never catching up.
+        on_time = self._due + interval_s
+        self._rest_until(on_time if on_time > now else now + interval_s, "resting")
+
+    def _reject(self, fault: str) -> None:
+        now = time.monotonic()
+        self._vitals.rejected_frames += 1
+        self._bad_since = self._bad_since or now
+        if not self._config.camera.is_live:
+            self._set_camera(fault)
+        elif now - self._bad_since > GIVE_UP_S:
+            self._bad_since = None
+            if fault in (quality.DARK, quality.FOGGED):
+                self._rest_until(
+                    now + max(self._config.measurement_interval_s, LOOK_AGAIN_S), fault
+                )
+            else:
+                self._set_camera(fault)
+                self._source.reset()
+
+    def _rest_until(self, due: float, state: str) -> None:
+        self._due = due
+        if due - time.monotonic() >= MIN_REST_S:
+            self._previewing = self._page.is_watched
+            if not self._previewing:
+                self._source.rest()
+            self._monitor.finish()
+            self._set_camera(state)
+
+    def _camera_is_silent(self, fault: str) -> None:
+        self._set_camera("lost", fault)
+        self._silent_since = self._silent_since or time.monotonic()
+        if time.monotonic() - self._silent_since > CAMERA_LOST_S and not self._loss_announced:
+            self._loss_announced = True
+            self._outlet.alert(Alert("camera_lost", fault))
+
+    def _set_camera(self, state: str, fault: str | None = None) -> None:
+        if (state, fault) != (self._vitals.camera, self._vitals.camera_fault):
+            self._vitals.camera, self._vitals.camera_fault = state, fault
+            self._health.report_soon()

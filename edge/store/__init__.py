@@ -1,0 +1,1 @@
+"""What the stand keeps on disk."""

@@ -1,0 +1,64 @@
+"""A capped folder of the frames that the network was least sure of."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from edge.capture.frame import Frame
+from edge.capture.pictures import as_jpeg_file
+from edge.core.files import write_atomically
+from edge.corn.detecting.outline import Outline
+from edge.wheat.detecting.detections import Detections
+
+log = logging.getLogger(__name__)
+
+SURE_EAR_SCORE = 0.55
+NOTHING_FOUND_DOUBT = 0.5
+# Training takes the part before "_frame" as one clip, so that a day stays on one side of its split.
+OWN_NAME = re.compile(r"(\d{4}-\d\d-\d\d)_frame\d{6}-doubt(\d{3})\.jpg")
+
+
+def doubt_of_ears(ears: Detections) -> float:
+    return float((ears.scores < SURE_EAR_SCORE).mean()) if len(ears) else NOTHING_FOUND_DOUBT
+
+
+def doubt_of_plants(plants: Sequence[Outline]) -> float:
+    supports = [organ.support for plant in plants for organ in (plant.stem, *plant.leaves)]
+    return 1 - float(np.minimum(supports, 1).mean()) if supports else NOTHING_FOUND_DOUBT
+
+
+class DoubtfulFrames:
+    """The names hold all its state. Other files, and pictures with labels, are never removed."""
+
+    def __init__(self, folder: Path, most: int) -> None:
+        self._folder, self._most = folder, most
+
+    def offer(self, frame: Frame, doubt: float) -> None:
+        if not self._most:
+            return
+        name = f"{frame.captured:%Y-%m-%d_frame%H%M%S}-doubt{min(round(1000 * doubt), 999):03d}.jpg"
+        try:
+            self._folder.mkdir(exist_ok=True)
+            surplus = self._surplus({name, *(path.name for path in self._folder.iterdir())})
+            if name not in surplus:
+                write_atomically(self._folder / name, as_jpeg_file(frame.left))
+            for own in surplus:
+                (self._folder / own).unlink(missing_ok=True)
+        except OSError as error:
+            log.warning("a doubtful frame cannot be kept: %s", error)
+
+    def _surplus(self, names: set[str]) -> list[str]:
+        """The surest frames of the fullest days, so that one misty day cannot take every place."""
+        labelled = {Path(name).stem for name in names if not name.endswith(".jpg")}
+        days = defaultdict(list)
+        for name in names:
+            if (parts := OWN_NAME.fullmatch(name)) and Path(name).stem not in labelled:
+                days[parts[1]].append((-int(parts[2]), name))
+        ranked = sorted(
+            (rank, *own) for day in days.values() for rank, own in enumerate(sorted(day))
+        )
+        return [name for *_, name in ranked[self._most :]]

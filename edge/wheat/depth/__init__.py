@@ -1,0 +1,1 @@
+"""Ears in millimetres."""

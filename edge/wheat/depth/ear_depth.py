@@ -1,0 +1,108 @@
+"""Ears in millimetres: PSMNet says roughly where each lies, and patch tracking says exactly."""
+
+import math
+
+import cv2
+import numpy as np
+
+from calibration import patches
+from calibration.rig import StereoRig, Window
+from edge.core import timing
+from edge.core.images import rescale, sample
+from edge.inference.runner import Runner
+from edge.inference.stereo import disparity_map
+from edge.wheat.tracking.tracks import earlier_places
+
+NEAREST_EAR_MM = 450.0
+GUIDE_PX = 480  # across
+GUIDE_EVERY_S = 5.0
+MATCH_EVERY_S = 0.06  # every other frame of 30, which is as often as paths are published
+SEARCH_EVERY = 15  # matches
+MAX_UNLIKE_LEVELS = 25.0
+MAX_ROW_ERROR_PX = 2.5
+MIN_DISPARITY_PX = 4.0
+SURFACE_STEP = 8
+PATCH_PX, SEARCH_PX = 8, 12
+
+
+def matched_frames_share(times_s: np.ndarray) -> float:
+    return 1 / math.ceil(MATCH_EVERY_S * (len(times_s) - 1) / (times_s[-1] - times_s[0]))
+
+
+def _best_along_rows(
+    left: np.ndarray, right: np.ndarray, centres_px: np.ndarray, guesses: np.ndarray
+) -> np.ndarray:
+    """The guide often gives what lies behind a thin ear, so the search leans toward the camera."""
+    reach = np.array([SEARCH_PX, int(MAX_ROW_ERROR_PX)])
+    middles = guesses - [SEARCH_PX / 2, 0]
+    for centre, middle in zip(centres_px.tolist(), middles, strict=True):
+        patch = cv2.getRectSubPix(left, (PATCH_PX, PATCH_PX), centre)
+        strip = cv2.getRectSubPix(right, (2 * reach + PATCH_PX).tolist(), middle.tolist())
+        middle += cv2.minMaxLoc(cv2.matchTemplate(strip, patch, cv2.TM_CCOEFF_NORMED))[3] - reach
+    return middles
+
+
+class EarDepth:
+    def __init__(self, runner: Runner, rig: StereoRig) -> None:
+        self._runner, self.rig = runner, rig
+        self._scale = min(GUIDE_PX / rig.size[0], 1.0)
+        self._guide: np.ndarray = np.zeros((1, 1), np.float32)
+        self._guide_s = self._matched_s = -np.inf
+        self._ids, self._offsets_px, self._rounds = np.zeros(0, int), np.zeros((0, 2)), 0
+        self.surface_mm = np.zeros((0, 3))  # points on the canopy, as last seen
+        self.surface_px: np.ndarray = np.zeros((0, 2))
+
+    def _refresh(self, left: np.ndarray, right: np.ndarray) -> None:
+        pair, small = self.rig.rectified, self.rig.rectified.scaled(self._scale)
+        left, right = rescale(left, self._scale), rescale(right, self._scale)
+        whole = Window(0, 0, *left.shape[1::-1])
+        eyes = small.left.picture(left, whole), small.right.picture(right, whole)
+        dense = disparity_map(self._runner, *eyes, small.depth_times_disparity / NEAREST_EAR_MM)
+        cells = np.array(self.rig.size) // SURFACE_STEP
+        coarse = cv2.resize(dense, cells.tolist(), interpolation=cv2.INTER_NEAREST)
+        coarse = (coarse / self._scale).clip(MIN_DISPARITY_PX).astype(np.float32)
+        # Ears are the nearest things around them, and sway away from where the guide saw them.
+        self._guide = cv2.dilate(coarse, np.ones((3, 3), np.uint8))
+        self.surface_px = np.indices(coarse.shape)[::-1].reshape(2, -1).T * SURFACE_STEP
+        self.surface_mm = pair.triangulate(self.surface_px, coarse.ravel())
+
+    @timing.stage("ear depth")
+    def locate(
+        self,
+        eyes: tuple[np.ndarray, np.ndarray],
+        time_s: float,
+        centres_px: np.ndarray,
+        ids: np.ndarray,
+    ) -> np.ndarray:
+        """(ears, 3) in the left camera's frame.
+
+        It is NaN where the eyes do not agree, and for every ear of a frame too soon after the last.
+        """
+        if time_s - self._guide_s >= GUIDE_EVERY_S:
+            self._refresh(*eyes)
+            self._guide_s = time_s
+        if not len(centres_px) or time_s - self._matched_s < MATCH_EVERY_S:
+            return np.full((len(centres_px), 3), np.nan, np.float32)
+        left, right = map(patches.grey, eyes)
+        pair = self.rig.rectified
+        own, guesses = pair.left.points(centres_px), np.zeros_like(centres_px)
+
+        # A known ear's partner is where it was. Each is searched for afresh now and then.
+        now, before = earlier_places(ids, self._ids)
+        guesses[now] = centres_px[now] + self._offsets_px[before]
+        self._rounds += 1
+        search = np.ones(len(ids), bool)
+        search[now] = (ids[now] + self._rounds) % SEARCH_EVERY == 0
+        if search.any():
+            rough = own[search] - sample(self._guide, own[None, search] / SURFACE_STEP).T * [1, 0]
+            guesses[search] = _best_along_rows(
+                left, right, centres_px[search], pair.right.raw_points(rough)
+            )
+
+        partners, unlike = patches.follow(left, right, centres_px, guesses, 0, PATCH_PX)
+        disparity, row_error = (own - pair.right.points(partners)).T
+        good = (np.abs(row_error) < MAX_ROW_ERROR_PX) & (disparity > MIN_DISPARITY_PX)
+        good &= unlike < MAX_UNLIKE_LEVELS
+        self._ids, self._offsets_px = ids[good], (partners - centres_px)[good]
+        self._matched_s = time_s
+        return pair.triangulate(own, np.where(good, disparity, np.nan)).astype(np.float32)

@@ -1,0 +1,49 @@
+"""From the network's rows to one box an ear."""
+
+import numpy as np
+
+from edge.core.assignment import quick_tree
+from edge.wheat.detecting.detections import SAME_EAR_IOU, Detections
+
+FREE_IOU, CROWDING_SPREAD = 0.3, 0.2
+# Boxes that overlap by FREE_IOU have centres within this share of the longer one's side.
+OVERLAP_REACH = 0.55
+
+
+def _overlaps(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs of nearby boxes, the earlier first, and their IoU. `corners` is (4, boxes)."""
+    sides = corners[2:] - corners[:2]
+    tree = quick_tree((corners[:2] + sides / 2).T)
+    longer = np.sort(sides.max(0))
+    reach = OVERLAP_REACH * longer[int(0.98 * len(longer))]  # a few giants must not pair everyone
+    first, second = tree.query_pairs(reach, np.inf, output_type="ndarray").T
+    own, other, areas = corners.take(first, 1), corners.take(second, 1), sides[0] * sides[1]
+    width, height = np.maximum(np.minimum(own[2:], other[2:]) - np.maximum(own[:2], other[:2]), 0)
+    return first, second, width * height / (areas[first] + areas[second] - width * height)
+
+
+def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
+    """One detection per ear, best first, from rows of score, left, top, right and bottom."""
+    if not len(rows):
+        return Detections.from_boxes(np.zeros((0, 4)), rows[:, 0])
+    columns = rows.T.take(np.argsort(-rows[:, 0], kind="stable"), 1)
+    scores, corners = columns[0], columns[1:]
+    better, worse, iou = _overlaps(corners)
+    same = iou > SAME_EAR_IOU
+    # A box that is itself a repeat suppresses no other.
+    repeats = np.bincount(worse[same], minlength=len(rows)) > 0
+    kept = np.bincount(worse[same & ~repeats[better]], minlength=len(rows)) == 0
+
+    # Each look at an ear has a say in its box.
+    voters = np.concatenate([np.arange(len(rows)), worse[same]])
+    ears, weights = np.concatenate([voters[: len(rows)], better[same]]), scores[voters] ** 2 + 1e-12
+    totals = [np.bincount(ears, weights * side[voters]) for side in corners]
+    voted = np.array(totals) / np.bincount(ears, weights)
+    voted[2:] -= voted[:2]
+
+    # Ears do overlap, so one that lies on a better one loses score rather than its place.
+    crowding = np.zeros(len(rows))
+    np.maximum.at(crowding, worse, (iou - FREE_IOU) * kept[better])
+    scores = scores * kept * np.exp(-(crowding**2) / CROWDING_SPREAD)
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= min_score)]
+    return Detections.from_boxes(voted.T.take(order, 0), scores[order])

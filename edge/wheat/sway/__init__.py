@@ -1,0 +1,1 @@
+"""From paths to frequencies, damping and the response to wind."""

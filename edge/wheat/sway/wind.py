@@ -1,0 +1,74 @@
+"""Sway against wind speed, and the lodging screening index. docs/wheat.md derives both."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.core.traits import Missing, Value
+from edge.wheat.sway.ears import Ear
+
+STRETCH_S = 5.0
+MAX_READING_GAP_S = 60.0
+MIN_WIND_M_S = 0.2
+MAX_WIND_M_S = 120.0
+REFERENCE_WIND_M_S = 10.0
+GRAVITY_MM_S2 = 9810.0
+
+
+@dataclass(frozen=True)
+class Wind:
+    times_s: np.ndarray  # rising, from the window's first frame
+    speeds_m_s: np.ndarray
+
+    def after(self, start_s: float) -> "Wind":
+        return Wind(self.times_s - start_s, self.speeds_m_s)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start_s: float
+    wind_m_s: float
+    sway_px: float
+
+
+def stretches(wind: Wind, ears: list[Ear], times_s: np.ndarray) -> list[Stretch]:
+    """Root mean square wind and median sway, for each stretch that has a reading near it."""
+    if not ears or not len(wind.times_s):
+        return []
+    elapsed = times_s - times_s[0]
+    speeds = np.interp(elapsed, wind.times_s, wind.speeds_m_s)
+    offsets = np.array([ear.trajectory.centres_px - ear.trajectory.track.centre_px for ear in ears])
+    found = []
+    for frames in np.array_split(
+        np.arange(len(elapsed)), min(max(round(elapsed[-1] / STRETCH_S), 1), len(elapsed))
+    ):
+        if np.abs(wind.times_s - elapsed[frames].mean()).min() <= MAX_READING_GAP_S:
+            sway = np.median(np.sqrt(offsets[:, frames].var(1).sum(1)))
+            found.append(
+                Stretch(
+                    float(elapsed[frames[0]]),
+                    float(np.sqrt(np.mean(speeds[frames] ** 2))),
+                    float(sway),
+                )
+            )
+    return found
+
+
+def wind_traits(found: list[Stretch], no_readings: Missing) -> dict[str, Value]:
+    if not found:
+        return {"wind_m_s": no_readings, "sway_per_wind_px": no_readings}
+    speeds, sways = np.array([(stretch.wind_m_s, stretch.sway_px) for stretch in found]).T
+    calm = speeds.mean() < MIN_WIND_M_S
+    return {
+        "wind_m_s": speeds.mean(),
+        "sway_per_wind_px": Missing("too little wind")
+        if calm
+        else sways @ speeds**2 / (speeds**4).sum(),
+    }
+
+
+def lodging_index(sway_per_wind_mm: float, frequency_hz: float, height_mm: float) -> Value:
+    if height_mm <= 0:
+        return Missing("the ears lie below the configured soil level")
+    tilt = sway_per_wind_mm * REFERENCE_WIND_M_S**2 / height_mm
+    return tilt * (1 + GRAVITY_MM_S2 / ((2 * np.pi * frequency_hz) ** 2 * height_mm))

@@ -1,0 +1,1 @@
+"""From boxes to the path of each ear."""
