@@ -13,11 +13,13 @@ from torch.nn.functional import pad, relu
 from torch.nn.utils import fuse_conv_bn_eval
 
 from edge.inference.networks import NETWORKS, Shapes
+from edge.inference.parser_limits import MAX_OPSET
+from edge.inference.portable import make_portable
 from edge.wheat.detecting.detections import SAME_EAR_IOU
 from models.networks.blocks import ConvBlock
 from models.networks.yolov3 import STRIDES
 
-OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.6 parses
+IR_VERSION = 8  # the one that goes with MAX_OPSET
 TOP_ROWS = 3072  # TensorRT's TopK stops at 3840
 
 
@@ -126,7 +128,7 @@ def export_onnx(network: nn.Module, name: str, folder: Path) -> None:
             dynamic_shapes=[
                 {0: free} if len(shape) == 1 else {1: free, 2: free} for shape in shapes.values()
             ],
-            opset_version=OPSET,
+            opset_version=MAX_OPSET,
             verbose=False,
         )
     assert program is not None
@@ -137,4 +139,5 @@ def export_onnx(network: nn.Module, name: str, folder: Path) -> None:
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]
     model.ir_version = IR_VERSION
+    make_portable(model, name)
     onnx.save(model, folder / f"{name}.onnx")

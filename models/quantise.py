@@ -48,7 +48,9 @@ def _pack_first_layer(graph: onnx.GraphProto) -> None:
         "packed_kernel": _two_outputs_at_once(kernel),
         "packed_bias": np.tile(bias, 2),
     }
-    graph.initializer.extend(numpy_helper.from_array(own, name) for name, own in constants.items())
+    graph.initializer.extend(
+        numpy_helper.from_array(value, name) for name, value in constants.items()
+    )
     steps: list[tuple[str, list[str], str, dict]] = [
         ("Reshape", ["packed_shape"], "in_fours", {}),
         ("Transpose", [], PACKED_BYTES, {"perm": TO_CHANNELS_FIRST}),
@@ -96,10 +98,15 @@ def _read_bytes_directly(model: onnx.ModelProto) -> onnx.ModelProto:
     """The picture's bytes are already the first layer's quantised input."""
     graph = model.graph
     again = {n.output[0] for n in graph.node if n.op_type == "QuantizeLinear" and PACKED in n.input}
+    as_floats = {n.output[0] for n in graph.node if n.op_type == "Cast" and "image" in n.input}
     for node in graph.node:
         node.input[:] = [PACKED_BYTES if name in again else name for name in node.input]
+        # Only TensorRT needs the whole picture cast to floats before it can read its shape.
+        if node.op_type == "Shape" and node.input[0] in as_floats:
+            node.input[0] = "image"
     # Extracting drops what no longer leads to an output.
-    return onnx.utils.Extractor(model).extract_model(["image"], [own.name for own in graph.output])
+    outputs = [output.name for output in graph.output]
+    return onnx.utils.Extractor(model).extract_model(["image"], outputs)
 
 
 def quantise(graph: Path, images: Iterable[np.ndarray]) -> None:

@@ -6,8 +6,9 @@ from torch2trt import torch2trt
 from edge.core.choices import RunnerSettings
 from edge.inference.builder import WORKSPACE_BYTES, Profile
 from edge.inference.networks import Network
+from edge.inference.parser_limits import MAX_OPSET
 from edge.inference.runner import InferenceError
-from models.export import OPSET, blank_inputs, deployed
+from models.export import blank_inputs, deployed
 from models.networks import storage
 
 
@@ -29,7 +30,7 @@ def from_torch2trt(
         max_workspace_size=WORKSPACE_BYTES,
         # Its own converters mishandle transposed convolutions, and freeze what they do not know.
         use_onnx=True,
-        onnx_opset=OPSET,
+        onnx_opset=MAX_OPSET,
     )
     if converted.engine is None:
         raise InferenceError(

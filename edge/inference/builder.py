@@ -9,6 +9,7 @@ import onnx
 from edge.core.files import write_atomically
 from edge.inference.half_precision import to_half_precision
 from edge.inference.networks import MAX_SEARCH_PX, Network, Shapes
+from edge.inference.portable import make_portable
 from edge.inference.runner import InferenceError
 
 WORKSPACE_BYTES = 2**30
@@ -50,6 +51,7 @@ def build_engine(
         1 << int(flags.STRONGLY_TYPED if strongly_typed else flags.EXPLICIT_BATCH)
     )
     model = onnx.load(graph)
+    make_portable(model, graph.stem)  # cropstand 0.1.0 exported graphs without this step
     parser = trt.OnnxParser(network, logger)
     if not parser.parse((to_half_precision(model) if half else model).SerializeToString()):
         causes = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))

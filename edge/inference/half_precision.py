@@ -3,8 +3,9 @@
 TensorRT 11 has no FP16 flag: it takes each layer's precision from the graph's types.
 """
 
+import numpy as np
 import onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 ALWAYS_HALF = {"Conv", "ConvTranspose"}
 # These lose nothing in FP16, and use it when all their data already comes that way.
@@ -16,6 +17,10 @@ FOLLOWERS = {
 
 
 def to_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
+    result = onnx.ModelProto()
+    result.CopyFrom(model)
+    graph = result.graph
+    stored = {tensor.name: tensor for tensor in graph.initializer}
     halves: set[str] = set()
     casts: dict[str, str] = {}
     nodes = []
@@ -25,14 +30,17 @@ def to_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
             return name
         if name not in casts:
             casts[name] = f"{name}_{'fp16' if half else 'fp32'}"
-            target = TensorProto.FLOAT16 if half else TensorProto.FLOAT
-            nodes.append(helper.make_node("Cast", [name], [casts[name]], to=target))
+            if name in stored:
+                # The parser wants a convolution's weights stored: 8.6 refuses a computed bias.
+                rounded = numpy_helper.to_array(stored[name]).astype(np.float16)
+                stored[casts[name]] = numpy_helper.from_array(rounded, casts[name])
+            else:
+                target = TensorProto.FLOAT16 if half else TensorProto.FLOAT
+                nodes.append(helper.make_node("Cast", [name], [casts[name]], to=target))
         return casts[name]
 
-    result = onnx.ModelProto()
-    result.CopyFrom(model)
-    outputs = {output.name for output in result.graph.output}
-    for node in list(result.graph.node):
+    outputs = {output.name for output in graph.output}
+    for node in list(graph.node):
         data = node.input[: FOLLOWERS.get(node.op_type)]
         half = outputs.isdisjoint(node.output) and (
             node.op_type in ALWAYS_HALF or (node.op_type in FOLLOWERS and halves.issuperset(data))
@@ -41,6 +49,8 @@ def to_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
         if half:
             halves.update(node.output)
         nodes.append(node)
-    del result.graph.node[:], result.graph.value_info[:]
-    result.graph.node.extend(nodes)
+    used = {name for node in nodes for name in node.input}
+    del graph.node[:], graph.value_info[:], graph.initializer[:]
+    graph.node.extend(nodes)
+    graph.initializer.extend(tensor for name, tensor in stored.items() if name in used)
     return result

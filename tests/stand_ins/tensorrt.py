@@ -66,16 +66,37 @@ class _Layer:
         assert dtype == self.precision
 
 
-class OnnxParser:
-    num_errors = 0
+def _import_errors(model):
+    """As onnx-tensorrt's importers, and the note on kUINT8 in TensorRT's headers, have it."""
+    graph = model.graph
+    pictures = {
+        v.name for v in graph.input if v.type.tensor_type.elem_type == onnx.TensorProto.UINT8
+    }
+    stored = {tensor.name for tensor in graph.initializer}
+    for node in graph.node:
+        if _major < 11 and node.op_type != "Cast" and pictures.intersection(node.input):
+            yield f"{node.name}: UINT8 must be converted before any other layer"
+        if _major == 8 and node.op_type == "Conv" and not stored.issuperset(node.input[2:]):
+            yield f"{node.name}: the bias must be an initializer"
+        if _major == 8 and node.op_type == "Shape":
+            del node.attribute[:]  # the importer never reads them
+    try:
+        onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+    except onnx.shape_inference.InferenceError as error:
+        yield str(error)
 
+
+class OnnxParser:
     def __init__(self, network, logger):
         self._network = network
 
     def parse(self, graph):
-        typed = onnx.shape_inference.infer_shapes(
-            onnx.load_from_string(graph), check_type=True
-        ).graph
+        model = onnx.load_from_string(graph)
+        errors = list(_import_errors(model))
+        self.num_errors, self.get_error = len(errors), errors.__getitem__
+        if errors:
+            return False
+        graph, typed = model.SerializeToString(), onnx.shape_inference.infer_shapes(model).graph
         halves = {
             v.name
             for v in typed.value_info

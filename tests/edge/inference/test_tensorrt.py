@@ -8,7 +8,6 @@ import threading
 from contextlib import closing
 
 import numpy as np
-import onnx
 import pytest
 
 import build_engines
@@ -19,7 +18,6 @@ from edge.inference.backends import open_runner
 from edge.inference.builder import build_engine
 from edge.inference.engines import from_onnx, make_engine
 from edge.inference.gpu import the_gpu
-from edge.inference.half_precision import to_half_precision
 from edge.inference.networks import CORN, NETWORKS, STEREO, WHEAT
 from edge.inference.onnx_runner import OnnxRunner
 from edge.inference.runner import InferenceError
@@ -183,22 +181,6 @@ def test_torch2trt_says_that_it_cannot_work_on_11(install, tmp_path):
     install("11.1.0")
     with pytest.raises(InferenceError, match="cannot work on TensorRT 11"):
         build_engines.build(None, build_engines.Route.torch2trt, None, tmp_path)
-
-
-@pytest.mark.parametrize("network", NETWORKS.values(), ids=NETWORKS)
-def test_half_precision_graphs_convolve_in_fp16_and_decode_in_fp32(network):
-    graph = onnx.shape_inference.infer_shapes(
-        to_half_precision(onnx.load(network.graph_path(None))), check_type=True
-    ).graph
-    halves = {
-        v.name for v in graph.value_info if v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
-    }
-    assert all(node.output[0] in halves for node in graph.node if node.op_type == "Conv")
-    assert not any(
-        node.output[0] in halves
-        for node in graph.node
-        if node.op_type in ("Exp", "Softmax", "TopK", "ReduceSum")
-    )
 
 
 @pytest.mark.parametrize("half", [True, False], ids=["fp16", "fp32"])
