@@ -1,5 +1,6 @@
 """Builds TensorRT engines for this device, and verifies each against ONNX Runtime."""
 
+import importlib
 import logging
 from enum import Enum
 from pathlib import Path
@@ -40,8 +41,8 @@ def profiles(config: Config) -> dict[Network, Profile]:
         scale, guide = usual_scale(height, width), GUIDE_PX / width
         sizes = {WHEAT: (height * scale, width * scale), STEREO: (height * guide, width * guide)}
     return {
-        own: Profile.around(own, own.input_shapes(*size, USUAL_SEARCH_PX))
-        for own, size in sizes.items()
+        network: Profile.around(network, network.input_shapes(*size, USUAL_SEARCH_PX))
+        for network, size in sizes.items()
     }
 
 
@@ -55,6 +56,7 @@ def _converter(route: Route) -> engines.Converter:
             "use --converter onnx"
         )
     try:
+        importlib.import_module("onnx_graphsurgeon")  # torch2trt imports it only half way through
         from models.torch2trt_route import from_torch2trt
     except ImportError as error:
         raise InferenceError(
@@ -76,7 +78,7 @@ def build(
         Path | None, typer.Option(help="Folder for the engines, in place of the configured one.")
     ] = None,
 ) -> None:
-    """Build FP16 engines for the configured camera, or FP32 ones where FP16 fails verification."""
+    """Build FP16 engines for the configured camera, or FP32 ones where FP16 fails."""
     stands = (
         [read_yaml(config, Config)] if config else [Config(stand="any", crop=crop) for crop in Crop]
     )

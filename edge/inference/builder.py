@@ -76,6 +76,6 @@ def build_engine(
         config.set_timing_cache(timings, False)
     engine = builder.build_serialized_network(network, config)
     if engine is None:
-        raise InferenceError(f"{graph}: TensorRT cannot build it; its log above gives the cause")
+        raise InferenceError(f"{graph}: TensorRT cannot build it (its log above says why)")
     write_atomically(timing_cache, bytes(config.get_timing_cache().serialize()))
     return bytes(engine)

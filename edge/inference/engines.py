@@ -1,4 +1,4 @@
-"""Makes verified engines: FP16 if it agrees with ONNX Runtime, else FP32."""
+"""Makes verified engines: FP16 if that builds and agrees with ONNX Runtime, else FP32."""
 
 import logging
 from collections.abc import Callable
@@ -36,32 +36,35 @@ def make_engine(
     network: Network, settings: RunnerSettings, profile: Profile, convert: Converter
 ) -> Path:
     """An engine that fails verification is never written, so an earlier good one stays."""
-    gpu, graph, folder = (
-        the_gpu(),
-        network.graph_path(settings.weights),
-        settings.engines.expanduser(),
-    )
+    gpu, graph = the_gpu(), network.graph_path(settings.weights)
+    folder = settings.engines.expanduser()
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(OnnxRunner(graph)) as reference:
-        for precision in ("fp16", "fp32"):
-            log.info("building %s in %s, which can take minutes", network.name, precision)
-            engine = convert(network, settings, profile, precision == "fp16")
-            with closing(TensorRtRunner(gpu, engine, precision)) as runner:
-                share = disagreement(network, reference, runner)
-            if share <= MAX_DISAGREEMENT:
-                facts = {
-                    "precision": precision,
-                    "converter": convert.__name__.removeprefix("from_"),
-                    "cropstand": version("cropstand"),
-                    "verified_against": reference.backend,
-                    "disagreement": share,
-                    "shapes": asdict(profile),
-                }
-                return engine_files.write(graph, folder, engine, gpu.platform, facts)
-            log.warning(
-                "%s in %s differs from ONNX Runtime in %.0f%% of its output",
-                network.name,
-                precision,
-                100 * share,
+
+    def attempt(precision: str) -> Path:
+        log.info("building %s in %s, which can take minutes", network.name, precision)
+        engine = convert(network, settings, profile, precision == "fp16")
+        with closing(TensorRtRunner(gpu, engine, precision)) as runner:
+            share = disagreement(network, reference, runner, profile.usual)
+        if share > MAX_DISAGREEMENT:
+            raise InferenceError(
+                f"{graph}: its engine differs from ONNX Runtime in {share:.0%} of its output"
             )
-    raise InferenceError(f"{graph}: its engine disagrees with ONNX Runtime even in FP32")
+        facts = {
+            "precision": precision,
+            "converter": convert.__name__.removeprefix("from_"),
+            "cropstand": version("cropstand"),
+            "verified_against": reference.backend,
+            "disagreement": share,
+            "shapes": asdict(profile),
+        }
+        return engine_files.write(graph, folder, engine, gpu.platform, facts)
+
+    with closing(OnnxRunner(graph)) as reference:
+        try:
+            return attempt("fp16")
+        except InferenceError as error:
+            log.warning("%s; trying FP32", error)
+        try:
+            return attempt("fp32")
+        except InferenceError as error:
+            raise InferenceError(f"{error}, even in FP32") from error

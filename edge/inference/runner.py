@@ -9,7 +9,7 @@ from edge.core import timing
 from edge.core.errors import UserError
 
 Arrays = dict[str, np.ndarray]
-# Waits for a run's outputs. They may be the runner's own buffers, which its next run reuses.
+# Waits for a run's outputs. They may be the runner's buffers, which its next run reuses.
 Pending = Callable[[], Arrays]
 
 
@@ -29,7 +29,7 @@ class Runner(ABC):
             pending = self._start(inputs)
             if self.overlap:
                 return pending
-            outputs = {name: own.copy() for name, own in pending().items()}
+            outputs = {name: output.copy() for name, output in pending().items()}
             return lambda: outputs
 
     @timing.stage(timing.NETWORK)

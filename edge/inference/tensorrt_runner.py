@@ -12,7 +12,7 @@ from edge.inference.gpu import Gpu, the_gpu
 from edge.inference.runner import Arrays, InferenceError, Pending, Runner
 
 DTYPES = {"FLOAT": np.float32, "HALF": np.float16, "INT32": np.int32, "UINT8": np.uint8}
-SLOTS = 4  # two frames in flight, of up to two looks each
+SLOTS = 4  # two frames in flight, of up to two runs each
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,10 @@ class TensorRtRunner(Runner):
         self._compute = self._gpu.cuda.Stream()
         self._runtime = trt.Runtime(self._gpu.logger)
         self._engine = engine = self._runtime.deserialize_cuda_engine(serialised)
-        count = 0 if engine is None else engine.num_optimization_profiles
-        self._contexts = [engine.create_execution_context() for _ in range(count)]
-        if not self._contexts or None in self._contexts:
+        if engine is None:
             raise InferenceError(f"TensorRT cannot load the engine; {engine_files.REBUILD}")
+        count = engine.num_optimization_profiles
+        self._contexts = self._make_contexts(count)
         names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
         self._outputs = [n for n in names if engine.get_tensor_mode(n) == trt.TensorIOMode.OUTPUT]
         self._largest = [
@@ -67,6 +67,29 @@ class TensorRtRunner(Runner):
             for name, shape in self._largest[profile].items():
                 context.set_input_shape(name, shape)
         self._slots = [self._make_slot(names) for _ in range(SLOTS)]
+
+    def _make_contexts(self, count: int) -> list[Any]:
+        """They run on one stream, so one block of activation memory serves them all."""
+        engine = self._engine
+        is_recent = hasattr(engine, "device_memory_size_v2")  # TensorRT 10.1 and later
+        size = engine.device_memory_size_v2 if is_recent else engine.device_memory_size
+        contexts = [
+            engine.create_execution_context(
+                self._gpu.trt.ExecutionContextAllocationStrategy.USER_MANAGED
+            )
+            if is_recent
+            else engine.create_execution_context_without_device_memory()
+            for _ in range(count)
+        ]
+        if None in contexts:
+            raise InferenceError("TensorRT cannot prepare the engine (its log above says why)")
+        self._activations = self._gpu.cuda.mem_alloc(size)
+        for context in contexts:
+            if is_recent:
+                context.set_device_memory(int(self._activations), size)
+            else:
+                context.device_memory = int(self._activations)
+        return contexts
 
     def _make_slot(self, names: list[str]) -> _Slot:
         cuda, buffers = self._gpu.cuda, {}
@@ -95,13 +118,13 @@ class TensorRtRunner(Runner):
         if slot.unclaimed:
             # A photo of many tiles fills every slot, so the oldest outputs make way.
             self._gpu.call(slot.copies.synchronize)
-            slot.unclaimed.update({name: own.copy() for name, own in slot.unclaimed.items()})
+            slot.unclaimed.update({name: view.copy() for name, view in slot.unclaimed.items()})
         return slot
 
     def _enqueue(self, slot: _Slot, inputs: Arrays) -> Arrays:
         cuda, compute = self._gpu.cuda, self._compute
         # The first profile is static, and the last takes any shape.
-        is_usual = all(own.shape == self._largest[0][name] for name, own in inputs.items())
+        is_usual = {name: array.shape for name, array in inputs.items()} == self._largest[0]
         context = self._contexts[0 if is_usual else -1]
         for name, array in inputs.items():
             if not context.set_input_shape(name, array.shape):
@@ -113,7 +136,7 @@ class TensorRtRunner(Runner):
             context.set_tensor_address(name, int(buffer.device))
         compute.wait_for_event(slot.uploaded.record(slot.copies))
         if not context.execute_async_v3(compute.handle):
-            raise InferenceError("TensorRT failed to run the engine; its log gives the cause")
+            raise InferenceError("TensorRT cannot run the engine (its log above says why)")
         slot.copies.wait_for_event(slot.computed.record(compute))
         outputs = {}
         for name in self._outputs:
@@ -132,6 +155,7 @@ class TensorRtRunner(Runner):
             # A run that was never claimed still holds its slot, which must be freed on this thread.
             vars(slot).clear()
         del self._slots, self._contexts, self._engine, self._runtime, self._compute
+        self._activations.free()
 
 
 def open_verified_engine(graph: Path, folder: Path) -> TensorRtRunner:

@@ -1,6 +1,7 @@
 """Stands in for TensorRT, with each version's flags. Its engines run their graph on ONNX Runtime.
 
-STAND_IN_TENSORRT sets the version, and STAND_IN_BROKEN lists precisions whose results are wrong.
+STAND_IN_TENSORRT sets the version. STAND_IN_BROKEN lists faults: `fp16` or `fp32` for a precision
+whose results are wrong, `static` for wrong results on the first profile, and `unbuildable-half`.
 """
 
 import enum
@@ -17,6 +18,7 @@ from pycuda import driver
 __version__ = os.environ.get("STAND_IN_TENSORRT", "10.3.0")
 _major = int(__version__.split(".")[0])
 BUILDS, PROFILES_RUN = [], []
+ACTIVATION_BYTES = 123_456
 
 NetworkDefinitionCreationFlag = enum.IntEnum(
     "Flag",
@@ -30,6 +32,8 @@ BuilderFlag = enum.Enum(
     "BuilderFlag", ["TF32"] + ["FP16", "PREFER_PRECISION_CONSTRAINTS"] * (_major < 11)
 )
 MemoryPoolType = enum.Enum("MemoryPoolType", ["WORKSPACE"])
+if _major >= 10:
+    ExecutionContextAllocationStrategy = enum.Enum("Strategy", ["STATIC", "USER_MANAGED"])
 TensorIOMode = enum.Enum("TensorIOMode", ["INPUT", "OUTPUT"])
 DataType = enum.Enum(
     "DataType",
@@ -42,6 +46,10 @@ DataType = enum.Enum(
 )
 float32 = DataType.FLOAT
 _NUMPY = {"FLOAT": np.float32, "UINT8": np.uint8, "INT32": np.int32}
+
+
+def _is_broken(fault):
+    return fault in os.environ.get("STAND_IN_BROKEN", "").split()
 
 
 class Logger:
@@ -170,6 +178,8 @@ class Builder:
     def build_serialized_network(self, network, config):
         assert not (network.strongly_typed and config.flags)
         BUILDS.append((network, config))
+        if not hasattr(network, "graph") or (network.half and _is_broken("unbuildable-half")):
+            return None
         return serialise(network.graph, config.shapes, network.half)
 
 
@@ -201,9 +211,12 @@ class _Engine:
     def __init__(self, header, graph):
         self.profiles, self.session = header["shapes"], _session(graph)
         self.num_optimization_profiles = len(self.profiles)
-        self.broken = ("fp16" if header["half"] else "fp32") in os.environ.get(
-            "STAND_IN_BROKEN", ""
-        )
+        self.broken = _is_broken("fp16" if header["half"] else "fp32")
+        if _major < 11:
+            self.device_memory_size = ACTIVATION_BYTES
+            self.create_execution_context_without_device_memory = lambda: _Context(self)
+        if _major >= 10:
+            self.device_memory_size_v2 = ACTIVATION_BYTES
         self.types = {
             t.name: DataType(t.type) for t in self.session.get_outputs() + self.session.get_inputs()
         }
@@ -221,13 +234,21 @@ class _Engine:
     def get_tensor_profile_shape(self, name, profile):
         return self.profiles[profile][name]
 
-    def create_execution_context(self):
-        return _Context(self)
+    def create_execution_context(self, strategy=None):
+        context = _Context(self)
+        if strategy is None or strategy.name == "STATIC":  # enough for the largest profile
+            context.device_memory = int(driver.mem_alloc(ACTIVATION_BYTES))
+        return context
 
 
 class _Context:
     def __init__(self, engine):
         self._engine, self._shapes, self._addresses = engine, {}, {}
+
+    def set_device_memory(self, address, size):
+        assert _major >= 10
+        assert size >= ACTIVATION_BYTES
+        self.device_memory = address
 
     def set_optimization_profile_async(self, profile, stream):
         self._profile = profile
@@ -242,7 +263,7 @@ class _Context:
         return bool((smallest <= shape).all() and (largest >= shape).all())
 
     def get_tensor_shape(self, name):
-        inputs = tuple((own, shape, self._dtype(own)) for own, shape in self._shapes.items())
+        inputs = tuple((key, shape, self._dtype(key)) for key, shape in self._shapes.items())
         return self._shapes.get(name) or _output_shapes(self._engine.session, inputs)[name]
 
     def set_tensor_address(self, name, address):
@@ -251,7 +272,9 @@ class _Context:
 
     def execute_async_v3(self, stream):
         driver.require_context()
+        assert len(driver.MEMORY[self.device_memory]) >= ACTIVATION_BYTES
         PROFILES_RUN.append(self._profile)
+        broken = self._engine.broken or (self._profile == 0 and _is_broken("static"))
         shapes, addresses = dict(self._shapes), dict(self._addresses)
 
         def tensor(name, shape):
@@ -260,9 +283,9 @@ class _Context:
 
         def execute():
             session = self._engine.session
-            results = session.run(None, {name: tensor(name, own) for name, own in shapes.items()})
+            results = session.run(None, {name: tensor(name, size) for name, size in shapes.items()})
             for output, result in zip(session.get_outputs(), results, strict=True):
-                tensor(output.name, result.shape)[:] = result * (1.03 if self._engine.broken else 1)
+                tensor(output.name, result.shape)[:] = result * (1.03 if broken else 1)
 
         stream.queue.append(execute)
         return True
