@@ -36,7 +36,7 @@ def _read(channel: socket.socket, size: int) -> memoryview:
 
 
 def receive(channel: socket.socket) -> object:
-    """Only from a process of our own, since it unpickles."""
+    """Only from a process that we started, since it unpickles."""
     sizes = _SIZES.unpack(_read(channel, _SIZES.size))
     content, *pictures = (_read(channel, size) for size in sizes if size)
     return pickle.loads(content, buffers=pictures)

@@ -1,4 +1,4 @@
-"""A live camera in a process of its own.
+"""A live camera in a separate process.
 
 SDK calls can hang while holding the interpreter's lock, crash, or destroy the CUDA context.
 In another process they can do none of that to the daemon, and killing it always works.
@@ -9,9 +9,9 @@ import multiprocessing
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from socket import socket, socketpair
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from socket import SHUT_RDWR, socket, socketpair
 
 from edge.capture import channel, usb
 from edge.capture.frame import Frame
@@ -20,23 +20,25 @@ from edge.core.errors import EXPECTED_ERRORS, describe
 log = logging.getLogger(__name__)
 
 OPENING_S, STALL_S = 30.0, 5.0
+CLOSING_S = 5.0  # a third of what systemd allows the daemon to stop in
 SETTLING_S = 1.5  # for automatic exposure and white balance
 FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 60.0
 FAILURES_BEFORE_REBOOT, REBOOT_EVERY_S = 3, 600.0
 HEALTHY_S = 10.0
 POLL_S = 0.1
 
-Opener = Callable[[], Iterator[Frame]]
+Opener = Callable[[], Generator[Frame, None, None]]
 
 
 def _capture(pipe: socket, open_camera: Opener, reboot: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(ConnectionError):  # the daemon is gone
+    with suppress(ConnectionError):  # the daemon has hung up, or is gone
         try:
             if reboot:
                 reboot()
-            for frame in open_camera():
-                channel.send(pipe, frame)
+            with closing(open_camera()) as frames:
+                for frame in frames:
+                    channel.send(pipe, frame)
         except EXPECTED_ERRORS as error:
             channel.send(pipe, describe(error))
 
@@ -74,7 +76,7 @@ class LiveCamera:
         """Close the camera until the next read."""
         if self._thread:
             self._halt.set()
-            self._thread.join(1.5)
+            self._thread.join()
         self._thread = self._newest = None
 
     def _supervise(self) -> None:
@@ -102,7 +104,7 @@ class LiveCamera:
         far_end.close()
         self._distrusted.clear()
         # Reading blocks if the process freezes in mid-frame, so only this thread keeps the time.
-        reader = _Reader(pipe, self._offer)
+        reader, closing_s = _Reader(pipe, self._offer), CLOSING_S
         try:
             while not self._halt.wait(POLL_S):
                 if reader.flowing_s > HEALTHY_S:
@@ -113,9 +115,14 @@ class LiveCamera:
                 if not reader.is_alive():
                     return reader.cause
                 if time.monotonic() > reader.deadline:
+                    closing_s = 0
                     return "it stopped giving frames"
             return None
         finally:
+            # Its next send fails, on which it closes the camera. Only a hung one is killed.
+            with suppress(OSError):  # the reader has closed it already
+                pipe.shutdown(SHUT_RDWR)
+            process.join(closing_s)
             process.kill()
             process.join(0.5)
             reader.join(0.5)

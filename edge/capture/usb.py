@@ -11,7 +11,7 @@ VIDEO_PRODUCTS = {"f880", "f780", "f682", "f582"}
 def describe_zed(devices: Path = DEVICES) -> str:
     products = set()
     for vendor in devices.glob("*/idVendor"):
-        with suppress(OSError):  # unplugged while we looked
+        with suppress(OSError):  # unplugged meanwhile
             if vendor.read_text().strip() == STEREOLABS:
                 products.add((vendor.parent / "idProduct").read_text().strip())
     if products & VIDEO_PRODUCTS:

@@ -2,8 +2,7 @@
 
 import importlib
 import itertools
-import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 
 from calibration.rig import Lens, StereoRig
+from edge.capture.arrival import ArrivalClock
 from edge.capture.frame import Frame
 from edge.core.errors import UserError
 from edge.core.polylines import unit
@@ -18,6 +18,7 @@ from edge.core.polylines import unit
 # Codes are told apart by name: their order differs between versions, and SDK 4 has none.
 USABLE = {
     "SUCCESS",
+    "CORRUPTED_FRAME",  # also said of low light and dirt, so our frame checks are the judge
     "POTENTIAL_CALIBRATION_ISSUE",
     "CONFIGURATION_FALLBACK",
     "SENSOR_CONFIGURATION_CHANGED",
@@ -44,6 +45,8 @@ def _parameters(sl: Any) -> Any:
     parameters.coordinate_units = sl.UNIT.MILLIMETER
     parameters.coordinate_system = sl.COORDINATE_SYSTEM.IMAGE
     parameters.camera_image_flip = sl.FLIP_MODE.OFF
+    if hasattr(parameters, "enable_image_validity_check"):  # on by default from SDK 5.2.1
+        parameters.enable_image_validity_check = False
     return parameters
 
 
@@ -54,7 +57,7 @@ def reboot(serial: int | None) -> None:
 
 def read_live(
     resolution: str, fps: int, serial: int | None, max_exposure_percent: int
-) -> Iterator[Frame]:
+) -> Generator[Frame, None, None]:
     sl = _sdk("zed")
     parameters = _parameters(sl)
     parameters.camera_resolution = getattr(sl.RESOLUTION, resolution)
@@ -64,7 +67,7 @@ def read_live(
     return _frames(sl, parameters, "zed", max_exposure_percent)
 
 
-def read_svo(path: Path) -> Iterator[Frame]:
+def read_svo(path: Path) -> Generator[Frame, None, None]:
     sl = _sdk(str(path))
     parameters = _parameters(sl)
     parameters.set_from_svo_file(str(path))
@@ -105,10 +108,9 @@ def _cap_exposure(sl: Any, camera: Any, frame_number: int, max_percent: int) -> 
 
 def _frames(
     sl: Any, parameters: Any, source: str, max_exposure_percent: int | None
-) -> Iterator[Frame]:
+) -> Generator[Frame, None, None]:
     """`max_exposure_percent` is None for a recording."""
-    live, numbers = max_exposure_percent is not None, itertools.count()
-    camera = sl.Camera()
+    camera, numbers, clock = sl.Camera(), itertools.count(), ArrivalClock()
     try:
         if (status := camera.open(parameters).name) not in USABLE:
             raise UserError(f"{source}: the ZED SDK cannot open it: {status}")
@@ -120,17 +122,20 @@ def _frames(
             camera.retrieve_image(buffer, view)
             return cv2.cvtColor(buffer.get_data(), cv2.COLOR_BGRA2BGR)  # also copies it
 
+        def seconds(reference: Any) -> float:
+            return camera.get_timestamp(reference).get_nanoseconds() / 1e9
+
         while (status := camera.grab(runtime).name) != "END_OF_SVOFILE_REACHED":
-            if status == "CORRUPTED_FRAME":
-                continue
             if status not in USABLE:
                 raise UserError(f"{source}: the ZED SDK reports {status}")
-            if max_exposure_percent is not None:
-                _cap_exposure(sl, camera, next(numbers), max_exposure_percent)
-            # The SDK's stamps follow the wall clock, which can jump on a live stand.
-            stamp = camera.get_timestamp(sl.TIME_REFERENCE.IMAGE)
-            time_s = time.monotonic() if live else stamp.get_nanoseconds() / 1e9
-            up = _up(sl, camera, sensors) if live else None
-            yield Frame(source, eye(sl.VIEW.LEFT), eye(sl.VIEW.RIGHT), rig, time_s, up)
+            left, right = eye(sl.VIEW.LEFT), eye(sl.VIEW.RIGHT)
+            arrived_s = seconds(sl.TIME_REFERENCE.IMAGE)
+            if max_exposure_percent is None:
+                yield Frame(source, left, right, rig, arrived_s)
+                continue
+            # The SDK's stamps follow the wall clock, which can jump, so only the age is used.
+            time_s, captured = clock.stamp(seconds(sl.TIME_REFERENCE.CURRENT) - arrived_s)
+            yield Frame(source, left, right, rig, time_s, _up(sl, camera, sensors), captured)
+            _cap_exposure(sl, camera, next(numbers), max_exposure_percent)
     finally:
         camera.close()

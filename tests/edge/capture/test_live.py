@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from edge.capture import live, usb
+from edge.capture import arrival, live, quality, usb
 from edge.capture import zed as sdk
 from tests.support import wait_for
 
@@ -59,6 +59,43 @@ def test_a_call_that_hangs_holding_the_lock_costs_only_the_capture_process(zed, 
     next_frame(camera)
     next_frame(camera)
     assert calls().count("open") == 2
+
+
+@pytest.mark.parametrize("night", ["DARK", "CORRUPTED_FRAME"])
+def test_night_is_not_a_lost_camera(zed, camera, night):
+    calls = zed(f"SUCCESS {night}")
+    wait_for(lambda: camera.read(0.1) or camera.fault)
+    assert camera.fault is None
+    assert calls().count("open") == 1
+
+
+def test_dark_frames_reach_the_frame_checks(zed):
+    zed("SUCCESS DARK END_OF_SVOFILE_REACHED")
+    (frame,) = sdk.read_live("HD1080", 15, None, 30)
+    assert quality.FrameInspector(live=True).fault(frame) == quality.DARK
+
+
+def test_a_rest_closes_the_camera(zed, camera):
+    calls = zed("SUCCESS SUCCESS")
+    for _ in range(2):
+        next_frame(camera)
+        camera.rest()
+    assert [call for call in calls() if call in ("open", "close")] == ["open", "close"] * 2
+
+
+def test_a_frame_is_stamped_with_its_arrival(zed, monkeypatch):
+    zed("SUCCESS LATE END_OF_SVOFILE_REACHED")  # `grab` returns 0.2 s after the frame came
+    monkeypatch.setattr(arrival, "MAX_AGE_S", 60)
+    (frame,) = sdk.read_live("HD1080", 15, None, 30)
+    assert time.monotonic() - frame.time_s >= 0.2
+    assert time.time() - frame.captured.timestamp() >= 0.2
+
+
+def test_stamps_rise_when_the_wall_clock_jumps(monkeypatch):
+    monkeypatch.setattr(arrival.time, "monotonic", iter([10.0, 10.1, 10.2, 10.3]).__next__)
+    clock = arrival.ArrivalClock()
+    stamps = [clock.stamp(age_s)[0] for age_s in (0.02, -3600, 1.8e9, 0.4)]
+    assert stamps == pytest.approx([9.98, 10.1, 10.2, 10.201])
 
 
 def test_the_sensor_half_alone_is_told_from_an_absent_camera(tmp_path):

@@ -1,4 +1,5 @@
 import struct
+import time
 from contextlib import closing
 from fractions import Fraction
 
@@ -10,7 +11,7 @@ from PIL import Image
 
 from calibration.formats import load_calibration
 from edge import demo
-from edge.capture import uvc
+from edge.capture import arrival, uvc
 from edge.capture.pictures import read_picture
 from edge.capture.recordings import Recording
 from edge.core.errors import UserError
@@ -64,8 +65,8 @@ def test_left_and_right_files_give_the_side_by_side_frame(tmp_path, names):
 def test_a_variable_frame_rate_keeps_its_timestamps(tmp_path, suffix):
     times = [0, 0.03, 0.07, 0.2, 0.23, 0.5]
     with closing(VideoWriter(tmp_path / f"a:b.{suffix}", 30)) as video:
-        for time in times:
-            video.add(time, PICTURE)
+        for time_s in times:
+            video.add(time_s, PICTURE)
     assert [
         frame.time_s for frame in Recording(tmp_path / f"a:b.{suffix}").frames()
     ] == pytest.approx(times, abs=0.002)
@@ -134,13 +135,11 @@ def test_a_truncated_video_gives_its_frames_and_then_the_fault(tmp_path, suffix)
     assert path.name in str(errors[0])
 
 
-def test_svo_playback_copies_frames_skips_corrupt_ones_and_reuses_its_buffer(zed, tmp_path):
-    calls = zed(
-        "SUCCESS SUCCESS CORRUPTED_FRAME POTENTIAL_CALIBRATION_ISSUE END_OF_SVOFILE_REACHED"
-    )
+def test_svo_playback_copies_frames_keeps_doubted_ones_and_reuses_its_buffer(zed, tmp_path):
+    calls = zed("SUCCESS CORRUPTED_FRAME POTENTIAL_CALIBRATION_ISSUE END_OF_SVOFILE_REACHED")
     (tmp_path / "row.svo2").touch()
     first, second = Recording(tmp_path / "row.svo2").frames()
-    assert second.time_s - first.time_s == pytest.approx(0.1, abs=1e-4)
+    assert second.time_s - first.time_s == pytest.approx(0.05, abs=1e-4)
     assert (first.left[0, 0, 0], second.left[0, 0, 0]) == (1, 3)
     assert not np.array_equal(first.left, first.right)
     assert first.rig.rectified.baseline_mm == 120
@@ -149,7 +148,9 @@ def test_svo_playback_copies_frames_skips_corrupt_ones_and_reuses_its_buffer(zed
 
 @pytest.mark.parametrize("width", [3840, 2560])
 def test_a_uvc_camera_is_split_into_eyes_or_refused(monkeypatch, width):
-    requested = {}
+    requested, picture = {}, read_picture(demo.CORN_PICTURE)[:, :width]
+    arrived_s = time.monotonic()
+    monkeypatch.setattr(arrival, "MAX_AGE_S", 60)
 
     class Device:
         def __init__(self, *_):
@@ -158,14 +159,17 @@ def test_a_uvc_camera_is_split_into_eyes_or_refused(monkeypatch, width):
                 lambda: True,
                 lambda: None,
             )
-            self.read = lambda: (True, read_picture(demo.CORN_PICTURE)[:, :width])
+            self.get = {cv2.CAP_PROP_POS_MSEC: 1000 * arrived_s}.get
+            self.read = lambda: (True, picture)
 
     monkeypatch.setattr(cv2, "VideoCapture", Device)
     frames = uvc.read_device(
         "/dev/video0", (1920, 1080), 15, load_calibration(demo.CORN_CALIBRATION)
     )
     if width == 3840:
-        assert next(frames).rig.size == (1920, 1080)
+        frame = next(frames)
+        assert frame.rig.size == (1920, 1080)
+        assert frame.time_s == pytest.approx(arrived_s, abs=0.02)
     else:
         with pytest.raises(UserError, match="gives 2560x1080"):
             next(frames)

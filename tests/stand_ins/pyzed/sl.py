@@ -1,8 +1,8 @@
 """Stands in for the ZED SDK, showing the demo's corn scene.
 
 STAND_IN_ZED names a folder. Its file `script` has a line for each opening, and the last repeats:
-what `open` returns, then what each `grab` does (a code, HANG, CRASH, DARK or MAGENTA), of which the
-last repeats too. Calls that matter are appended to `calls`.
+what `open` returns, then what each `grab` does (a code, HANG, CRASH, DARK, MAGENTA, LATE or
+UPSIDE_DOWN), of which the last repeats too. Calls that matter are appended to `calls`.
 """
 
 import ctypes
@@ -52,8 +52,12 @@ class InitParameters:
         "coordinate_system",
         "coordinate_units",
         "depth_mode",
+        "enable_image_validity_check",
         "svo_real_time_mode",
     )
+
+    def __init__(self):
+        self.enable_image_validity_check = True  # as from SDK 5.2.1
 
     def set_from_serial_number(self, serial):
         _note(f"serial {serial}")
@@ -77,13 +81,17 @@ class Mat:
 
 class SensorsData:
     def get_imu_data(self):
-        return SimpleNamespace(get_linear_acceleration=lambda: [0.0, -9.81, 0.0])
+        return SimpleNamespace(get_linear_acceleration=lambda: self.acceleration)
 
 
 class Camera:
     @staticmethod
     def reboot(serial, full_reboot=True):
         _note("reboot")
+
+    @staticmethod
+    def get_sdk_version():
+        return "5.2.1"
 
     def open(self, parameters):
         assert parameters.depth_mode is DEPTH_MODE.NONE
@@ -93,6 +101,8 @@ class Camera:
         opening = (_folder() / "calls").read_text().split().count("open")
         status, *self._grabs = lines[min(opening, len(lines)) - 1].split()
         self._count, self._millimetres = 0, parameters.coordinate_units is UNIT.MILLIMETER
+        self._is_recording = hasattr(parameters, "svo_real_time_mode")
+        self._checks_validity = parameters.enable_image_validity_check
         self._eyes = np.hsplit(
             cv2.cvtColor(cv2.imread(str(demo.CORN_PICTURE)), cv2.COLOR_BGR2BGRA), 2
         )
@@ -102,6 +112,11 @@ class Camera:
         self._action = self._grabs[min(self._count, len(self._grabs) - 1)]
         self._count += 1
         time.sleep(0.05)
+        self._arrived_ns = time.time_ns()
+        if self._action == "LATE":
+            time.sleep(0.2)
+        if self._action == "DARK" and self._checks_validity:
+            return ERROR_CODE.CORRUPTED_FRAME
         if self._action == "HANG":
             _note("hang")
             ctypes.PyDLL(None).sleep(120)  # holds the interpreter's lock, as the SDK's calls can
@@ -118,11 +133,13 @@ class Camera:
             mat.data[..., 1] //= 4
 
     def get_timestamp(self, reference):
-        return SimpleNamespace(
-            get_nanoseconds=lambda: 1_800_000_000 * 10**9 + self._count * 50_000_000
-        )
+        stamp = self._arrived_ns if reference is TIME_REFERENCE.IMAGE else time.time_ns()
+        if self._is_recording:
+            stamp = 1_800_000_000 * 10**9 + self._count * 50_000_000
+        return SimpleNamespace(get_nanoseconds=lambda: stamp)
 
     def get_sensors_data(self, data, reference):
+        data.acceleration = [0.0, 9.81 if self._action == "UPSIDE_DOWN" else -9.81, 0.0]
         return ERROR_CODE.SUCCESS
 
     def get_camera_settings(self, setting):
