@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from fnmatch import fnmatch
 
 import jinja2
 import pytest
@@ -17,6 +18,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+TELEGRAF = tomllib.loads((ROOT / "dashboards/telegraf.conf").read_text())
 STANDS = {
     "corn": {
         "camera": {"source": demo.CORN_PICTURE, "calibration": demo.CORN_CALIBRATION, "loop": True}
@@ -56,14 +58,16 @@ def test_home_assistant_can_fill_every_entity_from_real_messages(broker, tmp_pat
     device, states = discoveries()[0], {}
     assert device["device"]["identifiers"]
     assert device["origin"]["name"]
-    assert len({own["unique_id"] for own in device["components"].values()}) == len(
+    assert len({entity["unique_id"] for entity in device["components"].values()}) == len(
         device["components"]
     )
-    for own in device["components"].values():
-        if own["platform"] == "sensor" and own["name"] != "Last alert":
-            message = subscriber.messages(own["state_topic"].removeprefix("cropstand/Süd 1/"))[-1]
-            states[own["name"]] = jinja2.Template(
-                own["value_template"], undefined=jinja2.StrictUndefined
+    for entity in device["components"].values():
+        if entity["platform"] == "sensor" and entity["name"] != "Last alert":
+            message = subscriber.messages(entity["state_topic"].removeprefix("cropstand/Süd 1/"))[
+                -1
+            ]
+            states[entity["name"]] = jinja2.Template(
+                entity["value_template"], undefined=jinja2.StrictUndefined
             ).render(value_json=message)
     count = "Plants" if crop == "corn" else "Ears"
     assert states[f"{{{{ far }}}}: {count}"] == "0"
@@ -71,22 +75,26 @@ def test_home_assistant_can_fill_every_entity_from_real_messages(broker, tmp_pat
 
 
 def test_telegraf_and_grafana_name_only_what_is_sent():
-    (consumer,) = tomllib.loads((ROOT / "dashboards/telegraf.conf").read_text())["inputs"][
-        "mqtt_consumer"
-    ]
+    (consumer,) = TELEGRAF["inputs"]["mqtt_consumer"]
     stored = {
-        schema_name(own): schemas.json_schema(own)["properties"]
-        for own in (t.removeprefix("cropstand/+/") for t in consumer["topics"])
+        schema_name(topic): schemas.json_schema(topic)["properties"]
+        for topic in (t.removeprefix("cropstand/+/") for t in consumer["topics"])
     }
     assert all(
-        {consumer["json_time_key"], consumer["json_name_key"], "stand"} <= set(own)
-        for own in stored.values()
+        {consumer["json_time_key"], consumer["json_name_key"], "stand"} <= set(fields)
+        for fields in stored.values()
     )
-    assert set(consumer["tag_keys"] + consumer["json_string_fields"]) <= set().union(
-        *stored.values()
-    )
+    assert set(consumer["tag_keys"]) <= set().union(*stored.values())
     for panel in json.loads((ROOT / "dashboards/grafana.json").read_text())["panels"]:
         measurement, field = re.search(
             r'_measurement == "(.+?)" and r._field == "(.+?)"', panel["targets"][0]["query"]
         ).groups()
         assert field in stored[measurement]
+
+
+def test_telegraf_keeps_texts_and_booleans_and_never_waits_for_a_timer():
+    (consumer,) = TELEGRAF["inputs"]["mqtt_consumer"]
+    for field in ("clock_synchronised", "broker_fault", "text", "missing_height_mm"):
+        assert any(fnmatch(field, pattern) for pattern in consumer["json_string_fields"])
+    # Mosquitto's default max_inflight_messages, and Telegraf's default batch.
+    assert TELEGRAF["agent"].get("metric_batch_size", 1000) < 20
