@@ -1,4 +1,4 @@
-"""An MQTT broker inside this process, on loopback, so that the demo needs nothing installed."""
+"""An MQTT broker inside this process, on loopback, so that the demo needs no Mosquitto."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from amqtt.broker import Broker
+from edge.core.errors import UserError
 
 HOST = "127.0.0.1"
 
@@ -20,6 +20,13 @@ def free_port() -> int:
 @contextmanager
 def embedded_broker() -> Iterator[int]:
     """Gives its port."""
+    try:
+        from amqtt.broker import Broker
+    except ImportError as error:
+        raise UserError(
+            "the demo needs its broker, which a Jetson's install leaves out; "
+            "run `make demo`, or `pip install '.[demo]'`"
+        ) from error
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     port, loop = free_port(), asyncio.new_event_loop()
     settings = {
