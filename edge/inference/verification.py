@@ -1,7 +1,5 @@
 """Compares an engine with ONNX Runtime on sample frames: FP16 can break a network silently."""
 
-from contextlib import closing
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -26,8 +24,7 @@ ODD_SIZE_PX = (448, 384, 96)
 def _scene(network: Network) -> list[np.ndarray]:
     """A rendered frame's eyes."""
     if network is WHEAT:
-        with closing(read_video(demo.WHEAT_720P_VIDEO)) as frames:
-            picture = next(frames).left
+        picture = next(read_video(demo.WHEAT_720P_VIDEO)).left
     else:
         picture = read_picture(demo.CORN_PICTURE)
     return np.hsplit(rescale(picture, SCENE_HEIGHT_PX / len(picture)), 1 if network is WHEAT else 2)

@@ -42,7 +42,7 @@ class Outcome:
         hits = np.zeros((len(thresholds), len(scores)), bool)
         for row, threshold in zip(hits, thresholds, strict=True):
             free = np.ones(likeness.shape[1])
-            for index in np.argsort(-scores) if likeness.size else ():
+            for index in np.argsort(-scores, kind="stable") if likeness.size else ():
                 best = (likeness[index] * free).argmax()
                 row[index] = likeness[index, best] * free[best] >= threshold
                 free[best] *= not row[index]
@@ -57,7 +57,7 @@ class Outcome:
     def precisions(self) -> np.ndarray:
         """The best at each of RECALLS or beyond, as a mean over the thresholds."""
         curves = []
-        for hits in self.hits[:, np.argsort(-self.scores)].cumsum(1):
+        for hits in self.hits[:, np.argsort(-self.scores, kind="stable")].cumsum(1):
             envelope = np.maximum.accumulate((hits / np.arange(1, len(hits) + 1))[::-1])[::-1]
             curves.append(
                 np.append(envelope, 0)[np.searchsorted(hits / max(self.true, 1), RECALLS)]
@@ -80,6 +80,15 @@ def _wheat(runner: Runner, image: np.ndarray, true: np.ndarray) -> Outcome:
     return Outcome.of(ears.scores, overlap, np.array([0.5]), counts)
 
 
+def keypoint_similarity(found: Organs, true: Organs) -> np.ndarray:
+    """COCO's OKS, as (found, true), over the points that both have."""
+    # An upright stem's box has next to no area, so the scale is half of the box's diagonal.
+    areas = (np.ptp(true.lines, axis=1) ** 2).sum(1, keepdims=True) / 4
+    squared = ((found.points[:, None] - true.points) ** 2).sum(-1)
+    nearness = np.exp(-squared / (2 * areas * (2 * OKS_SIGMA) ** 2))
+    return np.nansum(nearness, -1) / np.isfinite(nearness).sum(-1).clip(1)
+
+
 def _corn(runner: Runner, image: np.ndarray, true: Organs) -> Outcome:
     """OKS over the points that were labelled, but for the ear's."""
     plants = start_looking(runner, image)()
@@ -89,11 +98,7 @@ def _corn(runner: Runner, image: np.ndarray, true: Organs) -> Outcome:
     for index in np.flatnonzero(is_leaf):
         marks = angle_and_highest(organs[index].px)
         found.points[index, [keypoints.ANGLE_POINT, keypoints.HIGHEST]] = marks
-    # An upright stem's box has next to no area, so the scale is half of the box's diagonal.
-    areas = (np.ptp(true.lines, axis=1) ** 2).sum(1, keepdims=True) / 4
-    squared = ((found.points[:, None] - true.points) ** 2).sum(-1)
-    nearness = np.exp(-squared / (2 * areas * (2 * OKS_SIGMA) ** 2))
-    oks = np.nansum(nearness, -1) / np.isfinite(nearness).sum(-1).clip(1)
+    oks = keypoint_similarity(found, true)
     scores, same_kind = np.array([o.support for o in organs]), is_leaf[:, None] == true.is_leaf
     return Outcome.of(scores, oks * same_kind, OKS_THRESHOLDS, (is_leaf.sum(), true.is_leaf.sum()))
 
@@ -105,7 +110,7 @@ SCORE_NAMES = {"wheat": "AP50", "corn": "OKS mAP"}
 def evaluate(crop: str, graph: Path, groups: Sequence[Sequence[Example]]) -> list[Outcome]:
     with closing(OnnxRunner(graph)) as runner:
         return [
-            Outcome.together([JUDGES[crop](runner, own.read(), own.truth) for own in group])
+            Outcome.together([JUDGES[crop](runner, item.read(), item.truth) for item in group])
             for group in groups
         ]
 
@@ -124,7 +129,7 @@ class Change:
             return change
         gains = []
         for drawn in np.random.default_rng(0).integers(len(before), size=(RESAMPLES, len(before))):
-            old, new = (Outcome.together([own[i] for i in drawn]) for own in (before, after))
+            old, new = (Outcome.together([side[i] for i in drawn]) for side in (before, after))
             gains.append(Change(old, new, None).gain)
         low, high = np.quantile(gains, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
         return Change(change.before, change.after, (low, high))

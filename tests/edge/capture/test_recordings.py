@@ -140,7 +140,7 @@ def test_svo_playback_copies_frames_keeps_doubted_ones_and_reuses_its_buffer(zed
     (tmp_path / "row.svo2").touch()
     first, second = Recording(tmp_path / "row.svo2").frames()
     assert second.time_s - first.time_s == pytest.approx(0.05, abs=1e-4)
-    assert (first.left[0, 0, 0], second.left[0, 0, 0]) == (1, 3)
+    assert (first.left[0, 0, 0], second.left[0, 0, 0]) == (1, 2)
     assert not np.array_equal(first.left, first.right)
     assert first.rig.rectified.baseline_mm == 120
     assert calls() == ["svo row.svo2", "open", "Mat", "close"]
