@@ -1,0 +1,64 @@
+"""Dense disparity for a window of a raw stereo pair, at any scale and over any range."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calibration.rig import RectifiedPair, Window
+from edge.core import timing
+from edge.core.images import rescale, sample
+from edge.inference import stereo
+from edge.inference.networks import MAX_SEARCH_PX, PADDING_GREY, STEREO
+from edge.inference.runner import Runner
+
+Eyes = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class DisparityMap:
+    """Disparities, and the positions that methods take, are in full-size rectified pixels."""
+
+    values: np.ndarray
+    left: np.ndarray  # the rectified left picture, pixel for pixel with `values`
+    scale: float
+    origin: np.ndarray  # of `values`, in the rectified picture at `scale`
+
+    def at(self, rectified_px: np.ndarray) -> np.ndarray:
+        """For (rows, columns, 2) positions. The map's edges repeat."""
+        return sample(self.values, (rectified_px + 0.5) * self.scale - 0.5 - self.origin)
+
+    def positions(self, map_px: np.ndarray) -> np.ndarray:
+        """Where these x, y of `values` lie."""
+        return (map_px + self.origin + 0.5) / self.scale - 0.5
+
+
+def search_px(span_px: float, scale: float) -> int:
+    """What the network searches, in its own pixels, to cover this span of disparities."""
+    step = STEREO.side_multiple
+    return min(int(np.ceil(span_px * scale / step)) * step, MAX_SEARCH_PX)
+
+
+@timing.stage("rectifying")
+def disparity_in(
+    runner: Runner,
+    eyes: Eyes,
+    pair: RectifiedPair,
+    corners_px: np.ndarray,
+    scale: float,
+    range_px: tuple[float, float],
+    row_offset_px: float = 0.0,
+) -> DisparityMap:
+    """`corners_px` are the window's top left and bottom right. The cost grows with the range.
+
+    `row_offset_px` is how much lower the right eye shows things than the calibration says.
+    """
+    origin, end = (corners_px * scale).astype(int)
+    lowest, search = int(range_px[0] * scale), search_px(range_px[1] - range_px[0], scale)
+    small, window = pair.scaled(scale), Window(*origin.tolist(), *(end - origin).tolist())
+    wider = replace(window, left=window.left - lowest - search, width=window.width + search)
+    centre_x, centre_y = small.right.centre_px
+    right_eye = replace(small.right, centre_px=(centre_x, centre_y - row_offset_px * scale))
+    left = small.left.picture(rescale(eyes[0], scale), window, PADDING_GREY)
+    right = right_eye.picture(rescale(eyes[1], scale), wider, PADDING_GREY)
+    values = (stereo.match(runner, left, right) + lowest) / np.float32(scale)
+    return DisparityMap(values, left, scale, origin)
