@@ -10,12 +10,10 @@ import numpy as np
 from calibration.formats import load_calibration
 from edge import demo
 from edge.capture.recordings import Recording
-from edge.core.choices import RunnerSettings
-from edge.corn.history import PlantHistory
-from edge.corn.measuring.burst import fuse
-from edge.corn.plants import PlantFinder
-from edge.outputs.messages.bodies import corn_messages
+from edge.corn.pipeline import CornPipeline
+from edge.outputs.messages.bodies import history_messages
 from edge.store.database import Entry, Store
+from tests.support import measure
 
 SOWN = datetime(2026, 5, 1, tzinfo=timezone.utc)
 
@@ -23,9 +21,8 @@ SOWN = datetime(2026, 5, 1, tzinfo=timezone.utc)
 @cache
 def _messages():
     (frame,) = Recording(demo.CORN_PICTURE, load_calibration(demo.CORN_CALIBRATION)).frames()
-    plants = PlantFinder(RunnerSettings()).measure(frame)
-    pairs = zip(fuse([plants]), PlantHistory().observe(SOWN.timestamp(), plants), strict=True)
-    return [message for pair in pairs for message in corn_messages(SOWN, *pair)]
+    (measurement,) = measure(CornPipeline, [frame], recall=lambda _: None)
+    return list(history_messages(measurement))
 
 
 def fill_season(directory, days, per_day, **labels):

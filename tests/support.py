@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +21,8 @@ import yaml
 from edge.cli.broker import HOST, free_port
 from edge.core.config import Config
 from edge.formats.yaml_file import read_yaml
+from edge.pipeline.base import Setup
+from edge.pipeline.sink import Sink
 from edge.stand.daemon import Daemon
 
 ROOT = Path(__file__).parents[1]
@@ -48,6 +50,15 @@ def cropstand(*arguments):
     return subprocess.run(
         [CROPSTAND, *map(str, arguments)], capture_output=True, text=True, timeout=300
     )
+
+
+def measure(pipeline_class, frames, *options, **setup):
+    """The measurements that a pipeline gives for these frames."""
+    sink, measurements = Sink(), []
+    sink.measured = measurements.append
+    with closing(pipeline_class(Setup(**setup), sink, *options)) as pipeline:
+        pipeline.run(frames)
+    return measurements
 
 
 def zed_text(rig, mode="HD"):

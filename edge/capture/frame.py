@@ -18,9 +18,15 @@ class Frame:
     left: np.ndarray  # BGR bytes; the whole picture when there is one eye
     right: np.ndarray | None = None
     rig: StereoRig | None = None
-    time_s: float | None = None  # on a steady clock of the source's own; None for a photo
+    time_s: float | None = None  # from a recording's start, or on a steady clock; None for a photo
     up: np.ndarray | None = None  # unit vector against gravity, in the left camera's frame
     captured: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
+    number: int = 0  # in its recording, from 1
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.left.shape[1], self.left.shape[0]
 
     def eyes(self) -> tuple[np.ndarray, np.ndarray]:
         """Left and right, split in two if they are still side by side."""

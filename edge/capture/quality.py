@@ -18,6 +18,10 @@ COMPARABLE_S = 1.0
 DARK, FOGGED, FROZEN, MAGENTA, TORN = "dark", "fogged", "frozen", "magenta", "torn"
 
 
+def reason_for(fault: str) -> str:
+    return f"the picture is {fault}"
+
+
 def _thumbnail(image: np.ndarray) -> np.ndarray:
     # Single pixels and not means, so that a live sensor's noise still shows.
     step = max(len(image) // THUMBNAIL_ROWS, 1)

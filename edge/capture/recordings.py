@@ -86,7 +86,10 @@ class Recording:
         read = zed.read_svo if self.is_svo else video.read_video
         try:
             for index, frame in enumerate(read(self.path)):
-                yield self._finish(frame, index)
+                assert frame.time_s is not None
+                if index == 0:
+                    start_s = frame.time_s
+                yield self._finish(replace(frame, time_s=frame.time_s - start_s), index)
         except EXPECTED_ERRORS as error:
             on_error(error)
 
@@ -97,8 +100,8 @@ class Recording:
         )
 
     def _finish(self, frame: Frame, index: int) -> Frame:
-        if self.fps:
-            frame = replace(frame, time_s=index / self.fps)
+        time_s = index / self.fps if self.fps else frame.time_s
+        frame = replace(frame, time_s=time_s, number=index + 1)
         # An SVO recording brings its own calibration, and is already rectified with it.
         if self.calibration and not frame.rig:
             frame = frame.as_stereo(self.calibration)

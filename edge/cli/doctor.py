@@ -10,6 +10,7 @@ from pathlib import Path
 from calibration import drift
 from edge.capture import live, quality
 from edge.capture.frame import Frame
+from edge.core import host
 from edge.core.choices import Crop
 from edge.core.config import Config
 from edge.core.errors import EXPECTED_ERRORS, UserError, describe
@@ -19,9 +20,8 @@ from edge.inference.networks import CORN, STEREO, WHEAT
 from edge.inference.verification import sample_inputs
 from edge.outputs.mqtt.publisher import make_client
 from edge.outputs.page.aiming import FOR_FAULT
-from edge.stand import host
+from edge.pipeline.watch import DRIFTED_PX
 from edge.stand.sources import open_source
-from edge.stand.watch import DRIFTED_PX
 from edge.store.database import FILE_NAME
 
 BROKER_WAIT_S = 5.0

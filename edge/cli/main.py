@@ -57,6 +57,9 @@ BackendName = Annotated[Backend, typer.Option(help="auto takes TensorRT wherever
 Engines = Annotated[Path, typer.Option(help="Folder of TensorRT engines.")]
 OneCrop = Annotated[Crop | None, typer.Argument(show_default="both")]
 Tracker = Annotated[TrackerName, typer.Option()]
+WindowLength = Annotated[
+    float, typer.Option(min=1, max=120, help="A longer recording is analysed in such windows.")
+]
 WindFile = Annotated[
     Path | None, typer.Option(help="CSV or .xlsx with speed_m_s, and time_s or time.")
 ]
@@ -99,6 +102,12 @@ def corn(
     out: Out,
     calibration: CalibrationFile = None,
     site: SiteFile = None,
+    burst_frames: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=9, help="Fuse a video's frames as a stand does.", show_default="each alone"
+        ),
+    ] = None,
     overlay: Overlay = True,
     weights: Weights = None,
     backend: BackendName = Backend.auto,
@@ -107,27 +116,25 @@ def corn(
     """Measure corn plants: skeletons and traits."""
     from edge.cli.corn import measure_corn
     from edge.cli.job import open_recording, read_site
+    from edge.pipeline.base import Setup
 
-    place = read_site(site)
-    measure_corn(
-        open_recording(source, calibration, place),
-        out,
-        RunnerSettings(backend, weights, engines),
-        place,
-        overlay,
-    )
+    setup = Setup(RunnerSettings(backend, weights, engines), read_site(site))
+    recording = open_recording(source, calibration, setup.site)
+    measure_corn(recording, out, setup, burst_frames, overlay)
 
 
 def _wheat_job(
     out: Path,
     site: Path | None,
     tracker: TrackerName,
+    window_s: float,
     wind: Path | None,
     start: str | None,
     overlay: bool,
 ) -> "WheatJob":
     from edge.cli.job import read_site
     from edge.cli.wheat import WheatJob
+    from edge.core.config import Wheat
     from edge.formats.tables import parse_time
     from edge.formats.wind_file import read_wind
 
@@ -135,8 +142,9 @@ def _wheat_job(
         started = parse_time(start) if start else None
     except ValueError:
         raise UserError(f"--start: {start!r} is not a time like 2027-06-01T14:30:00") from None
+    settings = Wheat(window_s=window_s, tracker=tracker)
     return WheatJob(
-        out, read_site(site), tracker, read_wind(wind, started) if wind else None, overlay
+        out, read_site(site), settings, read_wind(wind, started) if wind else None, overlay
     )
 
 
@@ -156,6 +164,7 @@ def wheat(
     calibration: CalibrationFile = None,
     site: SiteFile = None,
     tracker: Tracker = TrackerName.rooted,
+    window_s: WindowLength = 30,
     wind: WindFile = None,
     start: Start = None,
     overlay: Overlay = True,
@@ -166,10 +175,9 @@ def wheat(
     """Count wheat ears in photos, or follow them through a video."""
     from edge.cli.job import open_recording
 
-    job = _wheat_job(out, site, tracker, wind, start, overlay)
+    job = _wheat_job(out, site, tracker, window_s, wind, start, overlay)
     recording = open_recording(source, calibration, job.site, fps)
-    work = job.count if recording.holds_photos and not fps else job.follow
-    work(recording, RunnerSettings(backend, weights, engines), min_score)
+    job.measure(recording, RunnerSettings(backend, weights, engines), min_score)
 
 
 @app.command()
@@ -179,12 +187,13 @@ def track(
     out: Out,
     site: SiteFile = None,
     tracker: Tracker = TrackerName.rooted,
+    window_s: WindowLength = 30,
     wind: WindFile = None,
     start: Start = None,
     overlay: Overlay = True,
 ) -> None:
     """Follow wheat ears through ready-made detections."""
-    job = _wheat_job(out, site, tracker, wind, start, overlay)
+    job = _wheat_job(out, site, tracker, window_s, wind, start, overlay)
     if job.site.needs_distances:
         raise UserError(f"{site}: detections have no distances, so plots cannot have a range")
     job.track(detections, fps)
@@ -291,11 +300,11 @@ def bench(
     from edge.cli.job import open_recording, read_site
     from edge.stand.bench import bundled_scenes
 
-    for own in [crop] if crop else list(Crop):
-        scenes = bundled_scenes(own)
+    for timed in [crop] if crop else list(Crop):
+        scenes = bundled_scenes(timed)
         if source:
             scenes = {source.name: open_recording(source, calibration, read_site(None)).frames}
-        print_timings(own, scenes, RunnerSettings(backend, weights, engines))
+        print_timings(timed, scenes, RunnerSettings(backend, weights, engines))
 
 
 @app.command()

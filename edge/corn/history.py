@@ -51,6 +51,9 @@ class Identity:
     alerts: list[Alert]
 
 
+UNKNOWN_PLANT = Identity(None, [], Missing("growth needs a season of measurements"), [])
+
+
 def _median(values: list[float | None]) -> float:
     known = [value for value in values if value is not None]
     return float(np.median(known)) if known else np.nan

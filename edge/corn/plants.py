@@ -1,7 +1,8 @@
 """A frame in, measured plants out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from edge.capture.frame import Frame
 from edge.core import timing, traits
@@ -31,15 +32,17 @@ class PlantFinder:
         self._site = site or Site()
         self.backend = self._pose.backend
 
+    def start(self, frame: Frame) -> Callable[[], list[Plant]]:
+        """Its result waits for the plants, from left to right; only those in a plot, if any."""
+        return partial(self._measure, frame, start_looking(self._pose, frame.left))
+
     def measure(self, frame: Frame) -> list[Plant]:
-        """From left to right. Where there are plots, only the plants rooted in one."""
-        return self._measure(frame, start_looking(self._pose, frame.left))
+        return self.start(frame)()
 
     def measure_each(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Plant]]]:
-        """The network looks at the next frame while this one is measured."""
-        looks = ((frame, start_looking(self._pose, frame.left)) for frame in frames)
-        for frame, look in one_ahead(looks):
-            yield frame, self._measure(frame, look)
+        """The network starts on the next frame while this one is measured."""
+        for frame, plants in one_ahead((frame, self.start(frame)) for frame in frames):
+            yield frame, plants()
 
     @timing.stage("traits")
     def _measure(self, frame: Frame, look: Look) -> list[Plant]:

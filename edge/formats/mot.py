@@ -73,13 +73,13 @@ def read_detections(path: Path) -> Iterator[Detections]:
     )
 
 
-def write_tracks(file: TextIO, ears: dict[int, Ear], frames_before: int) -> None:
+def write_tracks(file: TextIO, ears: dict[int, Ear], frame_numbers: np.ndarray) -> None:
     """Frames that were bridged rather than seen have a score of 0."""
     blocks = [np.zeros((0, 7))]
     for number, ear in ears.items():
         trajectory, track = ear.trajectory, ear.trajectory.track
         block = np.zeros((len(trajectory.centres_px), 7))
-        block[:, 0], block[:, 1] = np.arange(len(block)) + frames_before + 1, number
+        block[:, 0], block[:, 1] = frame_numbers, number
         block[:, 2:4], block[:, 4:6] = (
             trajectory.centres_px - track.sides_px / 2 + 1,
             track.sides_px,

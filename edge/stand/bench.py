@@ -15,20 +15,18 @@ from calibration.formats import load_calibration
 from calibration.rig import Lens, StereoRig
 from edge import demo
 from edge.capture.frame import Frame
-from edge.capture.quality import FrameInspector
 from edge.capture.recordings import Recording
 from edge.core import timing
-from edge.core.choices import Crop, RunnerSettings, TrackerName
+from edge.core.choices import Crop, RunnerSettings
 from edge.core.errors import UserError
-from edge.core.prefetch import one_ahead, read_ahead
-from edge.core.site import Site
-from edge.corn.history import PlantHistory
-from edge.corn.measuring.burst import fuse
-from edge.corn.plants import PlantFinder
-from edge.outputs.messages.bodies import Message, corn_messages, wheat_messages
-from edge.store.database import Entry, Store
-from edge.wheat.analysis import analyse
-from edge.wheat.pipeline import WheatPipeline
+from edge.core.prefetch import read_ahead
+from edge.corn.pipeline import CornMeasurement, CornPipeline
+from edge.outputs import journal
+from edge.outputs.messages.bodies import history_messages
+from edge.pipeline.base import Setup
+from edge.pipeline.sink import Measurement, Sink, View
+from edge.store.database import Store
+from edge.wheat.pipeline import SwayMeasurement, WheatPipeline
 
 MOST_FRAMES = {Crop.wheat: 900, Crop.corn: 30}
 WARM_UP_FRAMES = {Crop.wheat: 10, Crop.corn: 2}
@@ -73,67 +71,49 @@ def bundled_scenes(crop: Crop) -> dict[str, Frames]:
     return {"720p": partial(_wheat_scene, False), "720p stereo": partial(_wheat_scene, True)}
 
 
-def _checked(frames: Iterator[Frame]) -> Iterator[Frame]:
-    inspector = FrameInspector(live=False)
+def _decoded(frames: Iterator[Frame]) -> Iterator[Frame]:
     while True:
         with timing.stage(timing.DECODING):
             frame = next(frames, None)
         if frame is None:
             return
-        inspector.fault(frame)
         yield frame
 
 
-def _store(store: Store, messages: list[Message]) -> None:
-    def encode(message: Message, sequence: int) -> bytes:
-        return message.encode("bench", sequence=sequence)
+class _StoreSink(Sink):
+    def __init__(self, store: Store) -> None:
+        self._store, self.frames, self.found = store, 0, 0
 
-    store.append([Entry(m.topic, m.time.timestamp(), partial(encode, m)) for m in messages], {})
+    def saw(self, view: View) -> None:
+        self.frames += 1
 
-
-def _wheat_job(pipeline: WheatPipeline, frames: Iterator[Frame], store: Store) -> tuple[int, int]:
-    pipeline.restart()
-    for glimpse in one_ahead(map(pipeline.look, frames)):
-        pipeline.follow(glimpse)
-    window = pipeline.take_window()
-    (sway,) = analyse(window, TrackerName.rooted, Site())
-    assert window.started is not None
-    with timing.stage(PUBLISHING):
-        _store(store, list(wheat_messages(window.started, sway)))
-    return len(window.times_s), len(sway.ears)
-
-
-def _corn_job(pipeline: PlantFinder, frames: Iterator[Frame], store: Store) -> tuple[int, int]:
-    history, counts = PlantHistory(), []
-    for frame, plants in pipeline.measure_each(frames):
-        counts.append(len(plants))
-        measurements = fuse([plants])
-        with timing.stage(PUBLISHING):
-            identities = history.observe(frame.captured.timestamp(), plants)
-            pairs = zip(measurements, identities, strict=True)
-            _store(store, [m for pair in pairs for m in corn_messages(frame.captured, *pair)])
-    return len(counts), max(counts)
+    @timing.stage(PUBLISHING)
+    def measured(self, measurement: Measurement) -> None:
+        journal.record(self._store, "bench", history_messages(measurement), measurement.state)
+        if isinstance(measurement, CornMeasurement):
+            self.found = max(self.found, len(measurement.plants))
+        elif isinstance(measurement, SwayMeasurement):
+            self.found = len(measurement.plots[0].ears)
 
 
 def _run(crop: Crop, frames: Frames, settings: RunnerSettings) -> Timings:
-    pipeline = WheatPipeline(settings) if crop is Crop.wheat else PlantFinder(settings)
-    job: Callable[..., tuple[int, int]] = _wheat_job if crop is Crop.wheat else _corn_job
-    with (
-        closing(pipeline),
-        tempfile.TemporaryDirectory() as folder,
-        closing(Store(Path(folder), 1e9)) as store,
-    ):
-        first = next(frames())
-        if crop is Crop.wheat and first.time_s is None:
-            raise UserError(f"{first.source}: wheat is timed on a video")
-        job(pipeline, islice(frames(), WARM_UP_FRAMES[crop]), store)
-        timed = _checked(islice(frames(), MOST_FRAMES[crop]))
-        started = time.perf_counter()
-        with timing.recorded() as seconds:
-            count, found = job(pipeline, read_ahead(timed) if settings.overlap else timed, store)
-        whole_s = time.perf_counter() - started
-    stages_ms = {name: 1000 * own / count for name, own in seconds.items()}
-    return Timings(pipeline.backend, count, found, stages_ms, 1000 * whole_s / count)
+    first = next(frames())
+    if crop is Crop.wheat and first.time_s is None:
+        raise UserError(f"{first.source}: wheat is timed on a video")
+    with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder), 1e9)) as store:
+        setup, sink = Setup(settings, recall=store.state), _StoreSink(store)
+        pipeline = WheatPipeline(setup, sink) if crop is Crop.wheat else CornPipeline(setup, sink)
+        with closing(pipeline):
+            pipeline.run(islice(frames(), WARM_UP_FRAMES[crop]))
+            timed, sink.frames = _decoded(islice(frames(), MOST_FRAMES[crop])), 0
+            started = time.perf_counter()
+            with timing.recorded() as seconds:
+                pipeline.run(read_ahead(timed) if settings.overlap else timed)
+            whole_s = time.perf_counter() - started
+    if not (count := sink.frames):
+        raise UserError(f"{first.source}: no frame passes the frame checks")
+    stages_ms = {name: 1000 * stage_s / count for name, stage_s in seconds.items()}
+    return Timings(pipeline.backend, count, sink.found, stages_ms, 1000 * whole_s / count)
 
 
 def time_job(crop: Crop, frames: Frames, settings: RunnerSettings) -> Timings:

@@ -4,47 +4,39 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from edge.capture import quality
 from edge.capture.frame import Frame
+from edge.core import host
 from edge.core.alerts import Alert
-from edge.core.choices import Crop
 from edge.core.config import Config
 from edge.core.errors import EXPECTED_ERRORS, UserError, describe
+from edge.outputs.mqtt import home_assistant
 from edge.outputs.mqtt.inbound import Commands, WindLog
-from edge.outputs.page.aiming import FOR_FAULT
+from edge.outputs.mqtt.publisher import Publisher
 from edge.outputs.page.content import PageContent
-from edge.outputs.page.scene import Scene
 from edge.outputs.page.server import serve_page
-from edge.stand import host
-from edge.stand.corn_monitor import CornMonitor
 from edge.stand.health import HealthReporter, Vitals
-from edge.stand.monitor import Monitor
-from edge.stand.outlet import Outlet
+from edge.stand.pipelines import open_pipeline
+from edge.stand.sink import StandSink
 from edge.stand.sources import open_source
-from edge.stand.watch import StandWatch
-from edge.stand.wheat_monitor import WheatMonitor
-from edge.store.doubtful import DoubtfulFrames
+from edge.store.database import Store
 
 log = logging.getLogger(__name__)
 
 TICK_S = 0.25
 MIN_REST_S = 20.0  # for less, reopening the camera costs more than it saves
 GIVE_UP_S = 5.0  # of nothing but bad frames
-LOOK_AGAIN_S = 60.0
+TRY_AGAIN_S = 60.0
 CAMERA_LOST_S = 20.0
-SNAPSHOT_EVERY_S = 60.0
 
 
 class Daemon:
     def __init__(self, config: Config, stop: threading.Event) -> None:
         self._config, self._stop = config, stop
-        self._vitals, self._commands, self._watch = Vitals(), Commands(), StandWatch()
-        self._inspector = quality.FrameInspector(config.camera.is_live)
-        storage = config.storage
-        self._doubtful = DoubtfulFrames(storage.directory / "doubtful", storage.doubtful_frames)
-        self._due, self._snapshot_at = 0.0, -SNAPSHOT_EVERY_S
+        self._vitals, self._commands, self._page = Vitals(), Commands(), PageContent(config)
+        self._due = 0.0
         self._bad_since: float | None = None
         self._silent_since: float | None = None
         self._loss_announced = self._previewing = False
@@ -57,20 +49,22 @@ class Daemon:
             listeners[config.wheat.wind_topic] = wind.receive
         if config.mqtt.commands:
             listeners[f"cropstand/{config.stand}/command"] = self._commands.receive
+        greetings = dict([home_assistant.discovery(config)]) if config.mqtt.home_assistant else {}
         with ExitStack() as stack:
-            self._source = open_source(config)
-            self._outlet = outlet = stack.enter_context(closing(Outlet(config, listeners)))
-            self._health = HealthReporter(self._vitals, outlet, config.storage.directory)
+            self._source, directory = open_source(config), config.storage.directory
+            self._store = store = Store(directory, config.storage.max_mb * 1e6)
+            stack.callback(store.close)
+            self._publisher = Publisher(config.mqtt, config.stand, store, listeners, greetings)
+            stack.callback(self._publisher.close)
+            self._sink = sink = StandSink(config, store, self._publisher, self._page)
+            self._health = HealthReporter(self._vitals, store, self._publisher, sink, directory)
             stack.callback(self._health.close)
             stack.callback(self._source.rest)
             try:
-                is_corn = config.crop is Crop.corn
-                self._monitor: Monitor = (
-                    CornMonitor(config, outlet) if is_corn else WheatMonitor(config, outlet, wind)
-                )
-                stack.callback(self._monitor.close)
-                self._vitals.backend = self._monitor.backend
-                self._page = PageContent(config, outlet.shown, lambda: self._monitor.scene)
+                self._pipeline = open_pipeline(config, sink, store.state, wind)
+                stack.callback(self._pipeline.close)
+                self._pipeline.try_network()
+                self._vitals.backend = self._pipeline.backend
                 if config.web.enabled and (
                     address := stack.enter_context(serve_page(config.web, self._page))
                 ):
@@ -86,7 +80,7 @@ class Daemon:
 
     def _running(self) -> bool:
         # Only this loop feeds the watchdog, so a hung network or analysis restarts the daemon.
-        if self._outlet.publisher.is_alive:
+        if self._publisher.is_alive:
             host.notify_systemd("WATCHDOG=1")
         return not self._stop.is_set()
 
@@ -101,18 +95,17 @@ class Daemon:
             elif source.fault and self._config.camera.is_live:
                 self._camera_is_silent(source.fault)
         if source.finished:
-            self._monitor.finish()
+            self._pipeline.finish()
             log.info("the recording has ended")
-            while self._running() and self._outlet.store.backlog():
+            while self._running() and self._store.backlog():
                 self._stop.wait(TICK_S / 5)
 
     def _obey(self) -> None:
         if self._commands.measure.is_set():
             self._commands.measure.clear()
             self._due = min(self._due, time.monotonic())
-        if self._commands.snapshot.is_set() and self._monitor.scene:
+        if self._commands.snapshot.is_set() and self._sink.send_snapshot():
             self._commands.snapshot.clear()
-            self._outlet.publisher.retain("latest/snapshot", self._monitor.scene.jpeg)
 
     def _idle(self) -> None:
         """Between measurements, the camera runs only for someone who is looking at the page."""
@@ -123,42 +116,26 @@ class Daemon:
         self._previewing = previewing
         if not previewing:
             self._stop.wait(min(TICK_S, self._due - time.monotonic()))
-        elif (frame := self._source.read(TICK_S)) and not self._fault_in(frame):
-            self._monitor.preview(frame)
-
-    def _fault_in(self, frame: Frame) -> str | None:
-        fault = self._inspector.fault(frame)
-        if fault and fault != quality.TORN:
-            self._monitor.scene = Scene(
-                frame.captured, lambda: frame.left, lambda: [FOR_FAULT[fault]]
-            )
-        return fault
+        elif frame := self._source.read(TICK_S):
+            self._pipeline.preview(frame)
 
     def _take(self, frame: Frame) -> None:
-        self._vitals.frames += 1
-        self._vitals.dropped_frames, self._vitals.last_frame_at = (
-            self._source.dropped,
-            time.monotonic(),
-        )
+        vitals = self._vitals
+        vitals.frames += 1
+        vitals.dropped_frames, vitals.last_frame_at = self._source.dropped, time.monotonic()
         self._silent_since, self._loss_announced = None, False
-        if fault := self._fault_in(frame):
+        fault, complete = self._pipeline.feed(frame)
+        if fault:
             self._reject(fault)
             return
         self._bad_since = None
         self._set_camera("ok")
-        if self._monitor.feed(frame):
-            self._after_measurement(frame)
+        if complete:
+            self._after_measurement()
 
-    def _after_measurement(self, frame: Frame) -> None:
+    def _after_measurement(self) -> None:
         now, interval_s = time.monotonic(), self._config.measurement_interval_s
         self._vitals.measurements += 1
-        self._doubtful.offer(frame, self._monitor.doubt)
-        for alert in self._watch.observe(frame):
-            self._outlet.alert(alert)
-        self._vitals.row_offset_px = self._watch.row_offset_px
-        if self._config.mqtt.snapshots and now - self._snapshot_at >= SNAPSHOT_EVERY_S:
-            self._snapshot_at = now
-            self._commands.snapshot.set()
         # Counted from when it was due, so the schedule does not slip; but never catching up.
         on_time = self._due + interval_s
         self._rest_until(on_time if on_time > now else now + interval_s, "resting")
@@ -172,9 +149,7 @@ class Daemon:
         elif now - self._bad_since > GIVE_UP_S:
             self._bad_since = None
             if fault in (quality.DARK, quality.FOGGED):
-                self._rest_until(
-                    now + max(self._config.measurement_interval_s, LOOK_AGAIN_S), fault
-                )
+                self._rest_until(now + max(self._config.measurement_interval_s, TRY_AGAIN_S), fault)
             else:
                 self._set_camera(fault)
                 self._source.reset()
@@ -185,7 +160,7 @@ class Daemon:
             self._previewing = self._page.is_watched
             if not self._previewing:
                 self._source.rest()
-            self._monitor.finish()
+            self._pipeline.finish()
             self._set_camera(state)
 
     def _camera_is_silent(self, fault: str) -> None:
@@ -193,7 +168,7 @@ class Daemon:
         self._silent_since = self._silent_since or time.monotonic()
         if time.monotonic() - self._silent_since > CAMERA_LOST_S and not self._loss_announced:
             self._loss_announced = True
-            self._outlet.alert(Alert("camera_lost", fault))
+            self._sink.alert(Alert("camera_lost", fault))
 
     def _set_camera(self, state: str, fault: str | None = None) -> None:
         if (state, fault) != (self._vitals.camera, self._vitals.camera_fault):

@@ -6,11 +6,15 @@ import sqlite3
 import threading
 import time
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from pathlib import Path
 
+from edge.core import host
 from edge.core.alerts import Alert
-from edge.stand import host
-from edge.stand.outlet import Outlet
+from edge.outputs.messages.bodies import Message
+from edge.outputs.mqtt.publisher import Publisher
+from edge.stand.sink import StandSink
+from edge.store.database import Store
 
 log = logging.getLogger(__name__)
 
@@ -30,19 +34,18 @@ class Vitals:
     dropped_frames: int = 0
     rejected_frames: int = 0
     measurements: int = 0
-    row_offset_px: float | None = None
     last_frame_at: float | None = None
     started_at: float = field(default_factory=time.monotonic)
 
 
 class HealthReporter:
-    def __init__(self, vitals: Vitals, outlet: Outlet, directory: Path) -> None:
-        self._vitals, self._outlet, self._directory = vitals, outlet, directory
+    def __init__(
+        self, vitals: Vitals, store: Store, publisher: Publisher, sink: StandSink, directory: Path
+    ) -> None:
+        self._vitals, self._store, self._publisher = vitals, store, publisher
+        self._sink, self._directory = sink, directory
         self._rate_from = time.monotonic(), 0
-        self._announced_loss, self._announced_at = (
-            outlet.store.dropped_unsent(),
-            -ANNOUNCE_LOSS_EVERY_S,
-        )
+        self._announced_loss, self._announced_at = store.dropped_unsent(), -ANNOUNCE_LOSS_EVERY_S
         self._announced_damage: Path | None = None
         self._wake, self._stopping = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="health", daemon=True)
@@ -70,10 +73,10 @@ class HealthReporter:
                 log.error("health cannot be reported: %s", error)
 
     def _announce_losses(self) -> None:
-        store, now = self._outlet.store, time.monotonic()
+        store, now = self._store, time.monotonic()
         if store.damaged_file != self._announced_damage:
             self._announced_damage = store.damaged_file
-            self._outlet.alert(
+            self._sink.alert(
                 Alert(
                     "store_damaged", f"The store was damaged, and is kept as {store.damaged_file}"
                 )
@@ -81,28 +84,27 @@ class HealthReporter:
         lost = store.dropped_unsent() - self._announced_loss
         if lost > 0 and now - self._announced_at >= ANNOUNCE_LOSS_EVERY_S:
             self._announced_at = now
-            if self._outlet.alert(
+            if self._sink.alert(
                 Alert("messages_dropped", f"{lost} unsent messages were dropped for lack of space")
             ):
                 self._announced_loss += lost
 
     def _report(self) -> None:
-        vitals, store, now = self._vitals, self._outlet.store, time.monotonic()
+        vitals, store, now = self._vitals, self._store, time.monotonic()
         (since, frames), self._rate_from = self._rate_from, (now, vitals.frames)
-        self._outlet.show(
-            "health",
-            {
-                **{name: value for name, value in vars(vitals).items() if not name.endswith("_at")},
-                "frames_per_s": round((vitals.frames - frames) / max(now - since, 1e-3), 1),
-                "frame_age_s": vitals.last_frame_at and round(now - vitals.last_frame_at, 1),
-                "uptime_s": round(now - vitals.started_at),
-                "broker_fault": self._outlet.publisher.fault,
-                "store_fault": store.fault,
-                "backlog": store.backlog(),
-                "dropped_messages": store.dropped_unsent(),
-                "disk_free_mb": shutil.disk_usage(self._directory).free // 10**6,
-                "memory_mb": round(host.resident_mb()),
-                "temperature_c": host.hottest_c(),
-                "clock_synchronised": host.clock_is_synchronised(),
-            },
-        )
+        body = {
+            **{name: value for name, value in vars(vitals).items() if not name.endswith("_at")},
+            "row_offset_px": self._sink.row_offset_px,
+            "frames_per_s": round((vitals.frames - frames) / max(now - since, 1e-3), 1),
+            "frame_age_s": vitals.last_frame_at and round(now - vitals.last_frame_at, 1),
+            "uptime_s": round(now - vitals.started_at),
+            "broker_fault": self._publisher.fault,
+            "store_fault": store.fault,
+            "backlog": store.backlog(),
+            "dropped_messages": store.dropped_unsent(),
+            "disk_free_mb": shutil.disk_usage(self._directory).free // 10**6,
+            "memory_mb": round(host.resident_mb()),
+            "temperature_c": host.hottest_c(),
+            "clock_synchronised": host.clock_is_synchronised(),
+        }
+        self._sink.retain(Message("health", datetime.now(timezone.utc), body))

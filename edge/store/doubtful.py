@@ -3,32 +3,16 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from edge.capture.frame import Frame
 from edge.capture.pictures import as_jpeg_file
 from edge.core.files import write_atomically
-from edge.corn.detecting.outline import Outline
-from edge.wheat.detecting.detections import Detections
 
 log = logging.getLogger(__name__)
 
-SURE_EAR_SCORE = 0.55
-NOTHING_FOUND_DOUBT = 0.5
 # Training takes the part before "_frame" as one clip, so that a day stays on one side of its split.
 OWN_NAME = re.compile(r"(\d{4}-\d\d-\d\d)_frame\d{6}-doubt(\d{3})\.jpg")
-
-
-def doubt_of_ears(ears: Detections) -> float:
-    return float((ears.scores < SURE_EAR_SCORE).mean()) if len(ears) else NOTHING_FOUND_DOUBT
-
-
-def doubt_of_plants(plants: Sequence[Outline]) -> float:
-    supports = [organ.support for plant in plants for organ in (plant.stem, *plant.leaves)]
-    return 1 - float(np.minimum(supports, 1).mean()) if supports else NOTHING_FOUND_DOUBT
 
 
 class DoubtfulFrames:

@@ -7,7 +7,6 @@ import numpy as np
 
 from edge.core import timing, traits
 from edge.core.choices import TrackerName
-from edge.core.errors import UserError
 from edge.core.site import Plot, Site
 from edge.core.traits import Missing, Value, Values, derive
 from edge.wheat.depth import millimetres
@@ -18,7 +17,6 @@ from edge.wheat.tracking import tracks
 from edge.wheat.tracking.trackers import TRACKERS
 from edge.wheat.tracking.window import Window
 
-MIN_FRAMES = 5
 CANOPY_TOP_SHARE = 0.75
 
 NO_EARS = Missing("no ears were followed")
@@ -28,7 +26,9 @@ NO_WIND = Missing("no wind readings")
 @dataclass(frozen=True)
 class PlotSway:
     plot: Plot | None
+    start_s: float
     times_s: np.ndarray  # from the first frame
+    frame_numbers: np.ndarray
     ears: list[Ear]
     traits: Values
     stretches: list[Stretch]
@@ -39,15 +39,14 @@ class PlotSway:
 def analyse(
     window: Window, tracker: TrackerName, site: Site, wind: Wind | None = None
 ) -> list[PlotSway]:
-    if len(window.times_s) < MIN_FRAMES:
-        raise UserError(f"following ears needs at least {MIN_FRAMES} frames")
-    times_s = np.array(window.times_s) - window.times_s[0]
-    fragments = tracks.group(window.ids, window.found)
-    flow = np.array(window.flow) if window.flow else None
+    frames, first, times_s = window.frames, window.first, window.times_s
+    numbers = np.array([frame.number for frame in frames])
+    fragments = tracks.group([frame.ids for frame in frames], [frame.ears for frame in frames])
+    flow = np.array([frame.flow for frame in frames]) if first else None
     travelling = camera_travels(fragments, len(times_s), flow)
-    up = site.mount.up(window.up)
+    rig, up = first.rig if first else None, site.mount.up(first.up if first else None)
     ears = [
-        millimetres.with_millimetres(ear, times_s, window.rig, up, site.mount.height_mm)
+        millimetres.with_millimetres(ear, times_s, rig, up, site.mount.height_mm)
         for ear in measure_ears(
             TRACKERS[tracker].merge(fragments, len(times_s)), times_s, travelling
         )
@@ -59,21 +58,22 @@ def analyse(
 
     results = []
     for plot in site.areas:
-        own = [ear for ear, home in zip(ears, homes, strict=True) if home is plot]
-        measured = stretches(wind, own, times_s) if wind and not travelling else []
-        unjoined = NO_EARS if wind and len(wind.times_s) and not own else NO_WIND
+        plot_ears = [ear for ear, home in zip(ears, homes, strict=True) if home is plot]
+        measured = stretches(wind, plot_ears, times_s) if wind and not travelling else []
+        unjoined = NO_EARS if wind and len(wind.times_s) and not plot_ears else NO_WIND
         no_wind = TRAVELLING if travelling else unjoined
-        values = canopy_traits([ear.traits for ear in own], measured, no_wind)
+        values = canopy_traits([ear.traits for ear in plot_ears], measured, no_wind)
         values |= {"duration_s": float(times_s[-1]), "frames": len(times_s)}
         if travelling:
             values |= {"canopy_frequency_hz": TRAVELLING, "ears_per_m2": TRAVELLING}
         else:
             values["canopy_frequency_hz"] = _flow_frequency(window, flow, times_s, plot)
             values["ears_per_m2"] = millimetres.ears_per_m2(
-                own, _outline(window, plot), window.rig, up
+                plot_ears, _outline(window, plot), rig, up
             )
+        level_mm = _canopy_level(window, plot, up)
         results.append(
-            PlotSway(plot, times_s, own, values, measured, _canopy_level(window, plot, up))
+            PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured, level_mm)
         )
     return results
 
@@ -122,7 +122,7 @@ def canopy_traits(ears: list[Values], wind: list[Stretch], no_wind: Missing) -> 
 
 
 def _outline(window: Window, plot: Plot | None) -> np.ndarray:
-    size = np.array(window.size or (0, 0))
+    size = np.array(window.first.size if window.first else (0, 0))
     corners = (
         plot.polygon if plot and plot.polygon else size * np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
     )
@@ -132,11 +132,13 @@ def _outline(window: Window, plot: Plot | None) -> np.ndarray:
 def _flow_frequency(
     window: Window, flow: np.ndarray | None, times_s: np.ndarray, plot: Plot | None
 ) -> Value:
-    if flow is None or window.size is None:
+    if flow is None or window.first is None:
         return Missing("there are no pictures")
     rows, columns = flow.shape[1:3]
     centres = (
-        (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows) * window.size
+        (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5)
+        / (columns, rows)
+        * window.first.size
     )
     inside = [
         plot is None or plot.holds(centre, _distance_at(window, centre)) for centre in centres
@@ -145,15 +147,15 @@ def _flow_frequency(
 
 
 def _distance_at(window: Window, px: np.ndarray) -> float | None:
-    if window.surface is None:
+    if not (surface := window.frames[0].surface):
         return None
-    return float(window.surface[1][np.abs(window.surface[0] - px).sum(1).argmin(), 2])
+    return float(surface[1][np.abs(surface[0] - px).sum(1).argmin(), 2])
 
 
 def _canopy_level(window: Window, plot: Plot | None, up: np.ndarray | None) -> float | None:
     """From dense depth and not from ears, which a flattened crop may no longer show."""
-    if window.surface is None or up is None:
+    if not (surface := window.frames[0].surface) or up is None:
         return None
-    px, points_mm = window.surface
+    px, points_mm = surface
     levels = (points_mm @ up)[[plot is None or plot.shows(spot) for spot in px]]
     return float(np.quantile(levels, CANOPY_TOP_SHARE)) if len(levels) else None

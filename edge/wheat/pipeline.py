@@ -1,107 +1,153 @@
-"""Frames in, ears and windows of tracked ears out."""
+"""Frames in; for each photo its ears, and for each window of a video their sway, out."""
 
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from calibration.patches import grey
 from edge.capture.frame import Frame
-from edge.core import timing
-from edge.core.choices import RunnerSettings, TrackerName
-from edge.core.images import rescale
-from edge.inference.backends import open_runner
-from edge.inference.networks import STEREO, WHEAT
-from edge.inference.runner import Runner
-from edge.wheat.depth.ear_depth import EarDepth
-from edge.wheat.detecting.detections import MIN_EAR_SCORE, MIN_PHOTO_SCORE, Detections
-from edge.wheat.detecting.detector import find_ears, is_close_up, start_detecting, working_scale
-from edge.wheat.sway.flow import CanopyFlow
-from edge.wheat.tracking.texture import TextureSteps
-from edge.wheat.tracking.trackers import TRACKERS
-from edge.wheat.tracking.tracks import NO_EAR
-from edge.wheat.tracking.window import Window
+from edge.core.alerts import Alert
+from edge.core.config import Wheat
+from edge.core.site import Plot, plot_fields
+from edge.pipeline.base import BLANK, Pipeline, Setup
+from edge.pipeline.sink import Measurement, Sink, View
+from edge.wheat.analysis import PlotSway, analyse
+from edge.wheat.detecting.detections import Detections
+from edge.wheat.follower import EarFollower
+from edge.wheat.lodging import CanopyHistory
+from edge.wheat.sway.wind import Wind
+from edge.wheat.tracking.window import TrackedFrame, Window, WindowCutter
 
-# Doubtful detections keep a known ear's track going, and never start one.
-MIN_TRACKING_SCORE = 0.15
-RESCALE_WHEN_EMPTY_S = 2.0
+TRAIL_FRAMES = 30  # about one swing
+SURE_EAR_SCORE = 0.55  # below this, a person's label would teach the network most
 
 
 @dataclass(frozen=True)
-class Glimpse:
-    """A frame that the network is looking at."""
-
-    frame: Frame
-    scale: float
-    grey: np.ndarray  # at that scale
-    ears: Callable[[], Detections]
+class EarsView(View):
+    recent: tuple[TrackedFrame, ...]  # up to this frame
 
 
-class WheatPipeline:
-    def __init__(self, settings: RunnerSettings, tracker: TrackerName = TrackerName.rooted) -> None:
-        self._settings, self._tracker_name = settings, tracker
-        self._runner = open_runner(WHEAT, settings)
-        self._stereo: Runner | None = None
-        self.backend = self._runner.backend
-        self.restart()
+@dataclass(frozen=True, kw_only=True)
+class EarCount(Measurement):
+    ears: Detections
+    plots: tuple[tuple[Plot | None, Detections], ...]  # the ears that count in each
 
-    def restart(self) -> None:
-        """Forget the scene: the next frame does not follow from the last."""
-        self._tracker, self._flow = TRACKERS[self._tracker_name](), CanopyFlow()
-        self._texture = TextureSteps()
-        self._depth: EarDepth | None = None
-        self._scale, self._ears_seen_s = 0.0, 0.0
-        self.window = Window()
 
-    def take_window(self) -> Window:
-        window, self.window = self.window, Window()
-        return window
+@dataclass(frozen=True, kw_only=True)
+class SwayMeasurement(Measurement):
+    plots: tuple[PlotSway, ...]
 
-    def find_ears(self, frame: Frame, min_score: float = MIN_PHOTO_SCORE) -> Detections:
-        """In a photo that stands alone."""
-        found = find_ears(self._runner, frame.left, min_score)
-        self._depth = None
-        return self._located(frame, found, np.full(len(found), NO_EAR))
 
-    @timing.stage(timing.RESIZING)
-    def look(self, frame: Frame, min_score: float = MIN_TRACKING_SCORE) -> Glimpse:
-        """Start the network on a frame of a sequence. The one before may be followed meanwhile."""
-        assert frame.time_s is not None
-        if not self._scale or frame.time_s - self._ears_seen_s > RESCALE_WHEN_EMPTY_S:
-            self._scale, self._ears_seen_s = working_scale(self._runner, frame.left), frame.time_s
-        scaled, close_up = rescale(frame.left, self._scale), is_close_up(frame.left, self._scale)
-        ears = start_detecting(self._runner, scaled, min_score, close_up)
-        return Glimpse(frame, self._scale, grey(scaled), ears)
+@dataclass(frozen=True)
+class WheatOptions:
+    settings: Wheat = field(default_factory=Wheat)
+    min_score: float | None = None
+    wind_during: Callable[[Window], Wind | None] = lambda _: None
 
-    @timing.stage("tracking")
-    def follow(self, glimpse: Glimpse) -> None:
-        """Add the next frame of the sequence to the window."""
-        frame, scale, found, window = glimpse.frame, glimpse.scale, glimpse.ears(), self.window
-        assert frame.time_s is not None
-        if len(found) and found.scores[0] >= MIN_EAR_SCORE:
-            self._ears_seen_s = frame.time_s
-        found = replace(found, looks=self._tracker.describe(glimpse.grey, found)).scaled(1 / scale)
-        ids = self._tracker.update(frame.time_s, found)
-        steps = self._texture.measure(glimpse.grey, ids, found.centres_px * scale) / scale
-        found = self._located(frame, replace(found, steps_px=steps), ids)
 
-        if not window.times_s:
-            window.started, window.size = frame.captured, frame.left.shape[1::-1]
-            window.rig, window.up = frame.rig, frame.up
-            if self._depth:
-                window.surface = self._depth.surface_px, self._depth.surface_mm
-        window.add(frame.time_s, found, ids)
-        window.flow.append(self._flow.step(glimpse.grey))
+def _doubt(ears: Detections) -> float:
+    return float((ears.scores < SURE_EAR_SCORE).mean()) if len(ears) else 0.5
 
-    def _located(self, frame: Frame, found: Detections, ids: np.ndarray) -> Detections:
-        if frame.rig is None or frame.right is None:
-            return found
-        self._stereo = self._stereo or open_runner(STEREO, self._settings)
-        self._depth = self._depth or EarDepth(self._stereo, frame.rig)
-        points = self._depth.locate(frame.eyes(), frame.time_s or 0.0, found.centres_px, ids)
-        return replace(found, points_mm=points)
+
+class WheatPipeline(Pipeline):
+    def __init__(self, setup: Setup, sink: Sink, options: WheatOptions | None = None) -> None:
+        super().__init__(setup, sink)
+        self._options = options = options or WheatOptions()
+        self._follower = EarFollower(setup.runners, options.settings.tracker, options.min_score)
+        self.backend = self._follower.backend
+        self._windows = WindowCutter(options.settings.window_s, setup.batch, self._submit)
+        self._waiting: tuple[Frame, Callable[[], TrackedFrame]] | None = None
+        self._recent: deque[TrackedFrame] = deque(maxlen=TRAIL_FRAMES)
+        self._canopies: dict[str, CanopyHistory] = {}
+        # Analysis takes about a second, in which the next window's frames must not be missed.
+        self._analyst = ThreadPoolExecutor(1, "analysis")
+        self._analysis: Future[None] | None = None
+
+    def try_network(self) -> None:
+        self._follower.find_ears(BLANK)
+
+    def _gather(self, frame: Frame) -> bool:
+        if frame.time_s is None:
+            self._count(frame)
+            return True
+        # The network starts on this frame while the one before is tracked.
+        started = frame, self._follower.start(frame)
+        self._catch_up()
+        self._waiting = started
+        complete = self._windows.ends_at(frame.time_s)
+        if complete:
+            self._catch_up()
+        return complete
+
+    def _preview(self, frame: Frame) -> None:
+        self._show(frame, self._follower.start(frame)())
+
+    def _catch_up(self) -> None:
+        if self._waiting:
+            (frame, track), self._waiting = self._waiting, None
+            self._windows.add(tracked := track(), frame)
+            self._show(frame, tracked)
+
+    def _show(self, frame: Frame, tracked: TrackedFrame) -> None:
+        self._recent.append(tracked)
+        self._sink.saw(EarsView(frame, tuple(self._recent)))
+
+    def _finish(self) -> None:
+        self._catch_up()
+        self._windows.finish()
+        self._wait()
+        self._follower.restart()
+        self._recent.clear()
+
+    def _count(self, photo: Frame) -> None:
+        site, ears = self._setup.site, self._follower.find_ears(photo)
+        homes = list(map(site.plot_of, ears.centres_px, ears.points_mm[:, 2]))
+        plots = tuple(
+            (plot, ears[np.array([home is plot for home in homes], bool)]) for plot in site.areas
+        )
+        self._deliver(EarCount(frame=photo, doubt=_doubt(ears), ears=ears, plots=plots))
+
+    def _wait(self) -> None:
+        if self._analysis:
+            self._analysis.result()
+
+    def _submit(self, window: Window) -> None:
+        self._wait()
+        if self._setup.runners.overlap:
+            self._analysis = self._analyst.submit(self._conclude, window)
+        else:
+            self._conclude(window)
+
+    def _conclude(self, window: Window) -> None:
+        assert window.first is not None
+        options = self._options
+        wind = options.wind_during(window)
+        plots = analyse(window, options.settings.tracker, self._setup.site, wind)
+        alerts = tuple(filter(None, (self._lodging(window.first, sway) for sway in plots)))
+        self._deliver(
+            SwayMeasurement(
+                frame=window.first,
+                doubt=_doubt(window.frames[0].ears),
+                alerts=alerts,
+                state={key: canopy.model_dump_json() for key, canopy in self._canopies.items()},
+                plots=tuple(plots),
+            )
+        )
+
+    def _lodging(self, frame: Frame, sway: PlotSway) -> Alert | None:
+        if sway.canopy_level_mm is None or self._setup.recall is None:
+            return None
+        key = f"canopy/{sway.plot.name if sway.plot else ''}"
+        if key not in self._canopies:
+            self._canopies[key] = CanopyHistory.model_validate_json(self._setup.recall(key) or "{}")
+        drop_mm = self._canopies[key].observe(frame.captured.timestamp(), sway.canopy_level_mm)
+        if not drop_mm:
+            return None
+        text = f"The canopy has lain {drop_mm:.0f} mm lower for an hour"
+        return Alert("lodging", text, {**plot_fields(sway.plot)})
 
     def close(self) -> None:
-        self._runner.close()
-        if self._stereo:
-            self._stereo.close()
+        self._analyst.shutdown()
+        self._follower.close()

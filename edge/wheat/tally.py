@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -95,15 +96,15 @@ class PlotTally:
 class Tally:
     def __init__(self, areas: list[Plot | None]) -> None:
         self.plots = [PlotTally(plot) for plot in areas]
-        self.frames, self._duration_s = 0, 0.0
+        self.frames, self._start_s, self._end_s = 0, math.inf, 0.0
 
     @property
     def ears(self) -> list[CountedEar]:
         return sorted((ear for plot in self.plots for ear in plot.ears), key=lambda e: e.number)
 
-    def add(self, plots: list[PlotSway], start_s: float) -> dict[int, Ear]:
-        """Gives the window's ears by their numbers. `start_s` counts from the first frame."""
-        numbered, count = {}, len(self.ears)
+    def add(self, plots: Sequence[PlotSway]) -> dict[int, Ear]:
+        """Gives the window's ears by their numbers."""
+        numbered, count, start_s = {}, len(self.ears), plots[0].start_s
         for tally, sway in zip(self.plots, plots, strict=True):
             known = tally.recognise(sway.ears)
             for index, ear in enumerate(sway.ears):
@@ -116,15 +117,16 @@ class Tally:
             tally.stretches += [replace(s, start_s=s.start_s + start_s) for s in sway.stretches]
             tally.windows.append({name: sway.traits[name] for name in PER_WINDOW})
         self.frames += len(plots[0].times_s)
-        self._duration_s = start_s + plots[0].times_s[-1]
+        self._start_s = min(self._start_s, start_s)
+        self._end_s = start_s + plots[0].times_s[-1]
         return dict(sorted(numbered.items()))
 
     def canopy(self, tally: PlotTally) -> Values:
         medians = {
-            name: traits.quantile([own[name] for own in tally.windows], 0.5, NO_WIND)
+            name: traits.quantile([window[name] for window in tally.windows], 0.5, NO_WIND)
             for name in PER_WINDOW
         }
         no_wind = medians["wind_m_s"] if isinstance(medians["wind_m_s"], Missing) else NO_WIND
         ears = [ear.traits for ear in tally.ears]
-        timing = {"duration_s": self._duration_s, "frames": self.frames}
+        timing = {"duration_s": self._end_s - self._start_s, "frames": self.frames}
         return medians | canopy_traits(ears, tally.stretches, no_wind) | timing

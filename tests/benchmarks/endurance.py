@@ -18,10 +18,10 @@ from urllib.parse import urlsplit
 import psutil
 
 from edge import demo
+from edge.core import host, sources
 from edge.core.config import Config, Mqtt
 from edge.formats.yaml_file import read_yaml
 from edge.outputs.mqtt.publisher import Publisher
-from edge.stand import host, sources
 from edge.stand.daemon import Daemon
 from edge.store.database import Entry, Store
 from tests.seasons import fill_season

@@ -17,12 +17,12 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from edge import demo
-from edge.core.choices import Crop, RunnerSettings
+from edge.core.choices import Crop, RunnerSettings, TrackerName
 from edge.corn.plants import PlantFinder
 from edge.inference.networks import SHIPPED_WEIGHTS
 from edge.inference.onnx_runner import OnnxRunner
 from edge.stand.bench import bundled_scenes
-from edge.wheat.pipeline import WheatPipeline
+from edge.wheat.follower import EarFollower
 from models.export import deployed
 from models.networks import storage
 from tests.support import CROPSTAND, Mosquitto, write_config
@@ -86,8 +86,10 @@ def repeated(video, times, path):
 def gigaflops(crop):
     """Of one frame of the bundled scene, with a multiply and an add counted apart."""
     frames = islice(next(iter(bundled_scenes(crop).values()))(), 2)
-    pipeline = (PlantFinder if crop is Crop.corn else WheatPipeline)(RunnerSettings())
-    step = pipeline.measure if crop is Crop.corn else pipeline.look
+    if crop is Crop.corn:
+        step = PlantFinder(RunnerSettings()).measure
+    else:
+        step = EarFollower(RunnerSettings(), TrackerName.rooted, None).start
     step(next(frames))
     with patch.object(OnnxRunner, "_start", side_effect=OnnxRunner._start, autospec=True) as runs:
         step(next(frames))

@@ -30,7 +30,7 @@ BASE_UNCERTAINTY = {
 
 
 @dataclass(frozen=True)
-class Measurement:
+class MeasuredPlant:
     plant: Plant  # one frame's skeleton, with the traits of all
     frames: int
     uncertainty: dict[str, float]
@@ -41,7 +41,7 @@ class Burst:
     """Keeps the frames that differ least from the ones before and after."""
 
     def __init__(self, size: int) -> None:
-        self._size, self.offered = size, 0
+        self.size, self.offered = size, 0
         self.last: Frame | None = None
         self._small, self._change = np.zeros(0), 0.0
         self._kept: list[tuple[float, Frame]] = []
@@ -56,7 +56,7 @@ class Burst:
 
     def _with_last(self, motion: float) -> list[tuple[float, Frame]]:
         frames = [*self._kept, *([(motion, self.last)] if self.last else [])]
-        return sorted(frames, key=lambda own: own[0])[: self._size]
+        return sorted(frames, key=lambda own: own[0])[: self.size]
 
     def stillest(self) -> list[Frame]:
         """Stillest first."""
@@ -89,7 +89,7 @@ def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
     return cheapest_pairs(gaps, SAME_LEAF_SHARE)
 
 
-def _fuse_plant(views: list[Plant]) -> Measurement:
+def _fuse_plant(views: list[Plant]) -> MeasuredPlant:
     values, uncertainty = _combine([view.traits for view in views])
     # The skeleton that is shown is the one with depth and the most usual number of leaves.
     usual = np.median([len(view.outline.leaves) for view in views])
@@ -109,7 +109,7 @@ def _fuse_plant(views: list[Plant]) -> Measurement:
         for rank in range(len(reference.outline.leaves))
     ]
     leaf_values, leaf_uncertainties = zip(*leaves, strict=True)
-    return Measurement(
+    return MeasuredPlant(
         replace(reference, traits=values, leaf_traits=leaf_values),
         len(views),
         uncertainty,
@@ -118,7 +118,7 @@ def _fuse_plant(views: list[Plant]) -> Measurement:
 
 
 @timing.stage("traits")
-def fuse(frames: list[list[Plant]]) -> list[Measurement]:
+def fuse(frames: list[list[Plant]]) -> list[MeasuredPlant]:
     """The plants that at least half of the frames show, from left to right."""
     groups: list[list[Plant]] = []
     for plants in frames:

@@ -10,12 +10,14 @@ from pydantic_core import to_json
 
 from edge.core import traits
 from edge.core.alerts import Alert
-from edge.core.site import Site, plot_fields
-from edge.core.traits import Missing, Value
+from edge.core.site import plot_fields
 from edge.corn.history import Identity
-from edge.corn.measuring.burst import Measurement
+from edge.corn.measuring.burst import MeasuredPlant
+from edge.corn.pipeline import CornMeasurement
 from edge.outputs.messages.plants import plant_record
+from edge.pipeline.sink import Measurement
 from edge.wheat.analysis import PlotSway
+from edge.wheat.pipeline import SwayMeasurement
 from edge.wheat.sway.ears import Ear
 
 SCHEMA_VERSION = 1
@@ -57,37 +59,15 @@ def alert_message(time: datetime, alert: Alert) -> Message:
     return Message("alert", time, {"kind": alert.kind, "text": alert.text, **alert.subject})
 
 
-def corn_messages(
-    time: datetime, measurement: Measurement, identity: Identity
-) -> Iterator[Message]:
-    for topic, curves in (("corn/skeleton", True), ("corn/traits", False)):
-        record = plant_record(measurement, curves)
-        growth = traits.as_fields(traits.GROWTH, {"growth_mm_day": identity.growth_mm_day})
-        record |= growth | {"missing": record["missing"] | growth["missing"]}
-        record["leaves"] = [
-            {"leaf": leaf, **own}
-            for leaf, own in zip(identity.leaves, record["leaves"], strict=True)
-        ]
-        yield Message(
-            topic, time, {"plant": identity.plant, "frames": measurement.frames, **record}
-        )
-
-
-def latest_corn(messages: list[Message], site: Site) -> Body:
-    plants = [
-        {k: v for k, v in m.body.items() if k != "leaves"}
-        for m in messages
-        if m.topic == "corn/traits"
+def plant_body(measured: MeasuredPlant, identity: Identity, curves: bool) -> Body:
+    record = plant_record(measured, curves)
+    growth = traits.as_fields(traits.GROWTH, {"growth_mm_day": identity.growth_mm_day})
+    record |= growth | {"missing": record["missing"] | growth["missing"]}
+    record["leaves"] = [
+        {"leaf": number, **leaf}
+        for number, leaf in zip(identity.leaves, record["leaves"], strict=True)
     ]
-    plots = []
-    for plot in site.areas:
-        own = [plant for plant in plants if plant["plot"] == plot_fields(plot)["plot"]]
-        values: dict[str, Value] = {"plants": len(own)}
-        for name in traits.MEDIAN_OVER_PLANTS:
-            column = [Missing(p["missing"][name]) if p[name] is None else p[name] for p in own]
-            values[f"median_{name}"] = traits.quantile(column, 0.5, Missing("no plants were seen"))
-        plots.append(plot_fields(plot) | traits.as_fields(traits.CORN_PLOT, values))
-    return {"plants": plants, "plots": plots}
+    return {"plant": identity.plant, "frames": measured.frames, **record}
 
 
 def _trajectory(ear: Ear, frames: slice) -> Body:
@@ -126,6 +106,36 @@ def wheat_messages(time: datetime, sway: PlotSway) -> Iterator[Message]:
         yield Message(
             "wheat/trajectories", time, {"part": part, "parts": len(parts), **shared, "ears": ears}
         )
-    yield Message(
-        "wheat/traits", time, plot_fields(sway.plot) | traits.as_fields(traits.CANOPY, sway.traits)
-    )
+    yield Message("wheat/traits", time, _canopy_body(sway))
+
+
+def _canopy_body(sway: PlotSway) -> Body:
+    return plot_fields(sway.plot) | traits.as_fields(traits.CANOPY, sway.traits)
+
+
+def history_messages(measurement: Measurement) -> Iterator[Message]:
+    time = measurement.frame.captured
+    if isinstance(measurement, CornMeasurement):
+        for plant in measurement.plants:
+            yield Message("corn/skeleton", time, plant_body(*plant, curves=True))
+            yield Message("corn/traits", time, plant_body(*plant, curves=False))
+    elif isinstance(measurement, SwayMeasurement):
+        for sway in measurement.plots:
+            yield from wheat_messages(time, sway)
+    for alert in measurement.alerts:
+        yield alert_message(time, alert)
+
+
+def latest_message(measurement: Measurement) -> Message:
+    time = measurement.frame.captured
+    if isinstance(measurement, SwayMeasurement):
+        return Message("latest/wheat", time, {"plots": list(map(_canopy_body, measurement.plots))})
+    assert isinstance(measurement, CornMeasurement)
+    plants = [plant_body(*plant, curves=False) for plant in measurement.plants]
+    for plant in plants:
+        del plant["leaves"]
+    plots = [
+        plot_fields(plot) | traits.as_fields(traits.CORN_PLOT, values)
+        for plot, values in measurement.plots
+    ]
+    return Message("latest/corn", time, {"plants": plants, "plots": plots})

@@ -9,7 +9,7 @@ from edge.core.site import plot_fields
 from edge.core.traits import Missing, Trait, Values
 from edge.corn.depth.skeleton import Curve
 from edge.corn.detecting.organs import Organ
-from edge.corn.measuring.burst import Measurement
+from edge.corn.measuring.burst import MeasuredPlant
 
 CURVE_POINTS = 24
 
@@ -34,12 +34,12 @@ def _curve(organ: Organ, curve: Curve) -> Record:
     return {"px": thinned(organ.px), "mm": None if isinstance(curve, Missing) else thinned(curve)}
 
 
-def plant_record(measurement: Measurement, curves: bool) -> Record:
-    plant = measurement.plant
+def plant_record(measured: MeasuredPlant, curves: bool) -> Record:
+    plant = measured.plant
     record: Record = plot_fields(plant.plot) | _fields(
-        traits.PLANT, plant.traits, measurement.uncertainty
+        traits.PLANT, plant.traits, measured.uncertainty
     )
-    leaves = zip(plant.leaf_traits, measurement.leaf_uncertainties, strict=True)
+    leaves = zip(plant.leaf_traits, measured.leaf_uncertainties, strict=True)
     record["leaves"] = [
         {"rank": rank, **_fields(traits.LEAF, *leaf)} for rank, leaf in enumerate(leaves, 1)
     ]

@@ -1,5 +1,7 @@
 """Advice for whoever is aiming the camera."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from edge.capture import quality
@@ -34,7 +36,7 @@ def _tilt(frame: Frame) -> list[str]:
     )
 
 
-def for_corn(frame: Frame, plants: list[Plant]) -> list[str]:
+def for_corn(frame: Frame, plants: Sequence[Plant]) -> list[str]:
     if not plants:
         return [
             "No plant is found: aim at whole plants from 2 to 3 m, inside a plot if you have any.",

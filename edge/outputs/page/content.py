@@ -2,15 +2,25 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
+from edge.capture.frame import Frame
+from edge.capture.quality import TORN
 from edge.core import traits
 from edge.core.choices import Crop
 from edge.core.config import Config
-from edge.outputs.page.scene import Scene
+from edge.corn.pipeline import CornMeasurement
+from edge.outputs.messages.bodies import plant_body
+from edge.outputs.page.aiming import FOR_FAULT
+from edge.outputs.page.scene import Scene, scene_of
+from edge.pipeline.sink import Measurement, Sink, View
 from edge.store.archive import open_archive
+from edge.wheat.analysis import PlotSway
+from edge.wheat.pipeline import SwayMeasurement
+from edge.wheat.sway.spectra import mean_spectrum
 
 WATCHED_S = 15.0
 SEASON_POINTS = 180
@@ -19,12 +29,36 @@ ALERTS = 10
 TABLES = {Crop.corn: traits.PLANT + traits.GROWTH, Crop.wheat: traits.CANOPY}
 
 
-class PageContent:
-    def __init__(
-        self, config: Config, shown: Mapping[str, Any], scene: Callable[[], Scene | None]
-    ) -> None:
-        self._config, self._shown, self._scene = config, shown, scene
-        self._asked_at = -WATCHED_S
+def _spectrum(sway: PlotSway) -> dict[str, object]:
+    paths = np.array([ear.trajectory.measured_px for ear in sway.ears])
+    points = mean_spectrum(sway.times_s, paths).round(4).tolist()
+    return {"name": sway.plot.name if sway.plot else "All ears", "points": points}
+
+
+class PageContent(Sink):
+    def __init__(self, config: Config) -> None:
+        self._config, self._asked_at = config, -WATCHED_S
+        self._shown: dict[str, Any] = {}
+        self._scene: Scene | None = None
+
+    def saw(self, view: View) -> None:
+        self._scene = scene_of(view)
+
+    def rejected(self, frame: Frame, fault: str) -> None:
+        if fault != TORN:  # a torn frame is gone before anyone could see it
+            self._scene = Scene(frame.captured, lambda: frame.left, lambda: [FOR_FAULT[fault]])
+
+    def measured(self, measurement: Measurement) -> None:
+        if isinstance(measurement, CornMeasurement):
+            self.show("skeletons", [plant_body(*p, curves=True) for p in measurement.plants])
+        elif isinstance(measurement, SwayMeasurement):
+            self.show("spectra", [_spectrum(sway) for sway in measurement.plots if sway.ears])
+
+    def show(self, name: str, content: Any) -> None:
+        self._shown[name] = content
+
+    def picture(self) -> bytes | None:
+        return scene.jpeg if (scene := self._scene) else None
 
     @property
     def is_watched(self) -> bool:
@@ -32,10 +66,10 @@ class PageContent:
 
     def view(self) -> bytes | None:
         self._asked_at = time.monotonic()
-        return scene.jpeg if (scene := self._scene()) else None
+        return self.picture()
 
     def state(self) -> dict[str, Any]:
-        scene, crop = self._scene(), self._config.crop
+        scene, crop = self._scene, self._config.crop
         return {
             "stand": self._config.stand,
             "crop": crop,

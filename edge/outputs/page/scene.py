@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from edge.outputs.report.overlays import as_jpeg
+from edge.corn.pipeline import PlantsView
+from edge.outputs.page import aiming
+from edge.outputs.report.overlays import as_jpeg, draw_plants, draw_recent_trails
+from edge.pipeline.sink import View
+from edge.wheat.pipeline import EarsView
 
 
 @dataclass(frozen=True)
@@ -19,3 +23,13 @@ class Scene:
     @cached_property
     def jpeg(self) -> bytes:
         return as_jpeg(self.draw())
+
+
+def scene_of(view: View) -> Scene:
+    frame = view.frame
+    if isinstance(view, PlantsView):
+        draw = partial(draw_plants, frame.left, view.plants)
+        return Scene(frame.captured, draw, partial(aiming.for_corn, frame, view.plants))
+    assert isinstance(view, EarsView)
+    draw = partial(draw_recent_trails, frame.left, view.recent)
+    return Scene(frame.captured, draw, partial(aiming.for_wheat, frame, view.recent[-1].ears))

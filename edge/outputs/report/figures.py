@@ -1,6 +1,7 @@
 """Plots, as BGR pictures."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -20,7 +21,7 @@ def _picture(figure: Figure) -> np.ndarray:
     return np.asarray(canvas.buffer_rgba())[..., 2::-1].copy()
 
 
-def sway_figure(plots: list[PlotSway], numbered: dict[int, Ear]) -> np.ndarray:
+def sway_figure(plots: Sequence[PlotSway], numbered: dict[int, Ear]) -> np.ndarray:
     """Paths, the best-seen ears' motion and spectra, and frequencies or wind."""
     figure = Figure(figsize=(11, 8), layout="constrained")
     paths, motion, spectra, last = figure.subplots(2, 2).ravel()

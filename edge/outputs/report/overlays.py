@@ -11,6 +11,7 @@ from edge.core.traits import Missing
 from edge.corn.plants import Plant
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.tracking.tracks import earlier_places
+from edge.wheat.tracking.window import TrackedFrame
 
 # Okabe and Ito's colours, as BGR, without the green that would vanish in a crop.
 PALETTE = [
@@ -22,7 +23,7 @@ PALETTE = [
     (178, 114, 0),
 ]
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
-TRAIL_FRAMES, TRAIL_SHADES = 30, 4
+TRAIL_SHADES = 4
 JPEG_PX = 1280
 MAX_JPEG_BYTES = 250_000
 
@@ -86,16 +87,13 @@ def draw_trails(image: np.ndarray, ears: np.ndarray, paths: np.ndarray) -> np.nd
     return canvas
 
 
-def draw_recent_trails(
-    image: np.ndarray, frames: Sequence[tuple[np.ndarray, np.ndarray]]
-) -> np.ndarray:
-    """From a live tracker's last frames, each as its ids and centres."""
-    ears, centres = frames[-1]
-    path, sightings = [centres], np.zeros(len(ears))
-    for ids, earlier in frames[-2::-1]:
-        now, before = earlier_places(ears, ids)
+def draw_recent_trails(image: np.ndarray, frames: Sequence[TrackedFrame]) -> np.ndarray:
+    ears = frames[-1].ids
+    path, sightings = [frames[-1].ears.centres_px], np.zeros(len(ears))
+    for earlier in frames[-2::-1]:
+        now, before = earlier_places(ears, earlier.ids)
         path.append(path[-1].copy())
-        path[-1][now] = earlier[before]
+        path[-1][now] = earlier.ears.centres_px[before]
         sightings[now] += 1
     followed = sightings >= TRAIL_SHADES
     return draw_trails(image, ears[followed], np.stack(path[::-1], 1)[followed])

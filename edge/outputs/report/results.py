@@ -1,6 +1,7 @@
 """The files that a command writes: tables, overlays, and the report that shows them."""
 
 import csv
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -14,6 +15,8 @@ from edge.core.errors import Faults
 from edge.core.traits import Trait
 from edge.outputs.report import pages
 from edge.outputs.report.overlays import as_jpeg
+
+log = logging.getLogger(__name__)
 
 MAX_PICTURES, MAX_ROWS = 12, 300
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -65,6 +68,12 @@ class Results(ExitStack):
         self.folder, self.faults = folder, faults
         self._tables: dict[str, Table] = {}
         self._pictures: list[tuple[str, bytes]] = []
+        self._warnings: list[str] = []
+
+    def warn(self, text: str) -> None:
+        """Of something that leaves the results right, but incomplete or worth a check."""
+        log.warning("%s", text)
+        self._warnings.append(text)
 
     def open(self, name: str) -> TextIO:
         # Excel reads accents in a CSV file only after a byte order mark, but R and Python keep
@@ -103,7 +112,7 @@ class Results(ExitStack):
             pages.render(
                 "report.html",
                 title=title,
-                faults=self.faults,
+                faults=[*self.faults, *self._warnings],
                 pictures=self._pictures,
                 tables=tables,
                 max_pictures=MAX_PICTURES,

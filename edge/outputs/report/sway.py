@@ -1,7 +1,7 @@
 """The result files of followed ears, written a window at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from typing import TextIO
@@ -16,6 +16,7 @@ from edge.outputs.report import overlays
 from edge.outputs.report.results import Results
 from edge.outputs.report.video import VideoWriter
 from edge.wheat.analysis import PlotSway
+from edge.wheat.pipeline import TRAIL_FRAMES
 from edge.wheat.sway.ears import Ear
 from edge.wheat.tally import Tally
 
@@ -31,14 +32,15 @@ class SwayFiles:
         self._millimetres: TextIO | None = None
         self._video: VideoWriter | None = None
 
-    def add(self, plots: list[PlotSway], start_s: float) -> None:
-        first_frame, times_s = self.tally.frames, start_s + plots[0].times_s
-        ears = self.tally.add(plots, start_s)
-        mot.write_tracks(self._tracks, ears, first_frame)
+    def add(self, plots: Sequence[PlotSway]) -> None:
+        is_first, numbers = not self.tally.frames, plots[0].frame_numbers
+        ears, times_s = self.tally.add(plots), plots[0].start_s + plots[0].times_s
+        mot.write_tracks(self._tracks, ears, numbers)
         self._write_millimetres(ears, times_s)
         if self._frames:
-            self._draw_trails(ears, times_s, self._frames)
-        if self._plot and not first_frame:
+            wanted = set(numbers.tolist())
+            self._draw_trails(ears, times_s, (f for f in self._frames if f.number in wanted))
+        if self._plot and is_first:
             from edge.outputs.report.figures import sway_figure  # matplotlib is slow to import
 
             self._results.save_picture("sway.png", sway_figure(plots, ears))
@@ -66,7 +68,7 @@ class SwayFiles:
         for index, (time_s, frame) in enumerate(zip(times_s, frames, strict=False)):
             image = frame.left
             if ears:
-                recent = paths[:, max(index + 1 - overlays.TRAIL_FRAMES, 0) : index + 1]
+                recent = paths[:, max(index + 1 - TRAIL_FRAMES, 0) : index + 1]
                 now = known[:, index]
                 image = overlays.draw_trails(image, np.array(list(ears))[now], recent[now])
             if index == shown:
@@ -77,8 +79,8 @@ class SwayFiles:
         results, tally = self._results, self.tally
         canopy = results.table("canopy", PLOT_FIELDS, traits.CANOPY)
         summaries = [
-            plot_fields(own.plot) | traits.as_fields(traits.CANOPY, tally.canopy(own))
-            for own in tally.plots
+            plot_fields(area.plot) | traits.as_fields(traits.CANOPY, tally.canopy(area))
+            for area in tally.plots
         ]
         for summary in summaries:
             canopy.add(summary)
@@ -88,9 +90,9 @@ class SwayFiles:
             ears.add({"ear": ear.number, **plot_fields(ear.plot), **fields})
         if with_wind:
             stretches = results.table("wind", (*PLOT_FIELDS, "start_s", "wind_m_s", "sway_px"))
-            for own in tally.plots:
-                for stretch in own.stretches:
+            for area in tally.plots:
+                for stretch in area.stretches:
                     rounded = {name: round(value, 2) for name, value in asdict(stretch).items()}
-                    stretches.add(plot_fields(own.plot) | rounded)
+                    stretches.add(plot_fields(area.plot) | rounded)
         summary = summaries[0] if len(summaries) == 1 else {"ears": ears.count, "plots": summaries}
         json.dump({"source": source, **summary}, results.open("summary.json"), indent=2)

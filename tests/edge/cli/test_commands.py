@@ -106,10 +106,13 @@ def test_wheat_photos(tmp_path):
     clip = wheat_clip(seed=2, seconds=0.1)
     cv2.imwrite(str(tmp_path / "ears.png"), next(clip.frames()))
     cv2.imwrite(str(tmp_path / "grey.png"), np.full((5, 7), 128, np.uint8))
-    succeed("wheat", tmp_path, "--out", tmp_path / "out")
-    ears, grey = (int(row["ears"]) for row in rows(tmp_path / "out/counts.csv"))
-    assert (ears, grey) == (len(rows(tmp_path / "out/boxes.csv")), 0)
-    assert ears == pytest.approx(len(clip.culms), abs=3)
+    result = cropstand("wheat", tmp_path, "--out", tmp_path / "out")
+    assert result.returncode == 0
+    assert "grey.png: not measured: the picture is fogged" in result.stderr
+    ears, grey = rows(tmp_path / "out/counts.csv")
+    assert (grey["ears"], grey["missing"]) == ("", "ears: the picture is fogged")
+    assert int(ears["ears"]) == len(rows(tmp_path / "out/boxes.csv"))
+    assert int(ears["ears"]) == pytest.approx(len(clip.culms), abs=3)
 
 
 def test_depth_writes_disparity_in_pixels(tmp_path):

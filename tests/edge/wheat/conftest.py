@@ -9,7 +9,7 @@ from edge.core.traits import number
 from edge.wheat.analysis import analyse
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.tracking.trackers import TRACKERS
-from edge.wheat.tracking.window import Window
+from edge.wheat.tracking.window import TrackedFrame, Window
 from models.scenes.sway import sway
 
 
@@ -24,7 +24,7 @@ class Field:
 
     def window(self, tracker=TrackerName.rooted, frames=None):
         rng, count = self.rng, len(self.sides)
-        following, window, hidden = TRACKERS[tracker](), Window(), np.zeros(count, bool)
+        following, window, hidden = TRACKERS[tracker](), [], np.zeros(count, bool)
         for frame in range(len(self.centres)) if frames is None else frames:
             hidden = np.where(hidden, rng.random(count) > 0.1, rng.random(count) < 0.008)
             sides = np.r_[self.sides[~hidden], rng.uniform(30, 70, (1, 2))] * np.exp(
@@ -36,8 +36,9 @@ class Field:
             found = Detections.from_boxes(
                 np.c_[centres - sides / 2, sides], np.r_[rng.uniform(0.5, 0.9, len(sides) - 1), 0.4]
             )
-            window.add(frame / 30, found, following.update(frame / 30, found))
-        return window
+            ids = following.update(frame / 30, found)
+            window.append(TrackedFrame(frame + 1, frame / 30, found, ids))
+        return Window(tuple(window))
 
     def measure(self, tracker=TrackerName.rooted, frames=None, wind=None):
         return analyse(self.window(tracker, frames), tracker, Site(), wind)[0]

@@ -16,7 +16,7 @@ from edge.wheat.analysis import analyse
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.tracking.rooted_tracker import RootedTracker
 from edge.wheat.tracking.trackers import TRACKERS
-from edge.wheat.tracking.window import Window
+from edge.wheat.tracking.window import TrackedFrame, Window
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -111,7 +111,7 @@ def test_ghosts_are_forgotten_so_memory_stays_bounded():
 
 @given(seeds, st.sampled_from(TrackerName), st.lists(st.integers(0, 6), min_size=5, max_size=25))
 def test_any_detections_give_distinct_ids_and_valid_messages(seed, name, counts):
-    rng, tracker, window, time_s = np.random.default_rng(seed), TRACKERS[name](), Window(), 0.0
+    rng, tracker, window, time_s = np.random.default_rng(seed), TRACKERS[name](), [], 0.0
     for count in counts:
         time_s += rng.choice([0.001, 0.033, 0.033, 1.9])
         found = Detections.from_boxes(
@@ -119,8 +119,8 @@ def test_any_detections_give_distinct_ids_and_valid_messages(seed, name, counts)
         )
         ids = tracker.update(time_s, found)
         assert len(set(ids[ids > 0])) == (ids > 0).sum()
-        window.add(time_s, found, ids)
-    (result,) = analyse(window, name, Site())
+        window.append(TrackedFrame(len(window) + 1, time_s, found, ids))
+    (result,) = analyse(Window(tuple(window)), name, Site())
     *_, canopy = (
         json.loads(m.encode("a")) for m in wheat_messages(datetime.now(timezone.utc), result)
     )

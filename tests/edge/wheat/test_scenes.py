@@ -10,15 +10,16 @@ from edge.capture.frame import Frame
 from edge.core.choices import RunnerSettings, TrackerName
 from edge.core.site import Mount, Plot, Site
 from edge.wheat.analysis import analyse
-from edge.wheat.pipeline import WheatPipeline
+from edge.wheat.follower import EarFollower
+from edge.wheat.tracking.window import Window
 from models.scenes import backdrops
 from models.scenes.bundled import wheat_clip
 
 
 @pytest.fixture
-def pipeline():
-    with closing(WheatPipeline(RunnerSettings())) as pipeline:
-        yield pipeline
+def follower():
+    with closing(EarFollower(RunnerSettings(), TrackerName.rooted, None)) as follower:
+        yield follower
 
 
 @pytest.fixture(scope="module")
@@ -27,33 +28,34 @@ def clip():
 
 
 @pytest.mark.parametrize("zoom", [0.3, 1, 5])
-def test_the_working_scale_is_found_from_distant_ears_to_close_ups(pipeline, clip, zoom):
+def test_the_working_scale_is_found_from_distant_ears_to_close_ups(follower, clip, zoom):
     picture = cv2.resize(next(clip.frames()), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    assert len(pipeline.find_ears(Frame("a", picture))) == pytest.approx(len(clip.culms), rel=0.15)
+    assert len(follower.find_ears(Frame("a", picture))) == pytest.approx(len(clip.culms), rel=0.15)
 
 
-def test_a_large_photo_is_tiled_with_no_duplicates_at_the_seams(pipeline, clip):
+def test_a_large_photo_is_tiled_with_no_duplicates_at_the_seams(follower, clip):
     picture = cv2.resize(next(clip.frames()), None, fx=0.9, fy=0.9)
-    ears = pipeline.find_ears(Frame("a", np.tile(picture, (7, 6, 1))))
+    ears = follower.find_ears(Frame("a", np.tile(picture, (7, 6, 1))))
     assert len(ears) == pytest.approx(42 * len(clip.culms), rel=0.06)
     assert (cdist(ears.centres_px, ears.centres_px) < 8).sum() - len(ears) < 0.01 * len(ears)
 
 
 @pytest.mark.parametrize("scenery", [backdrops.sky, backdrops.soil, backdrops.weedy_soil])
-def test_scenery_has_no_ears(pipeline, scenery):
-    assert not len(pipeline.find_ears(Frame("a", scenery(np.random.default_rng(70), (960, 540)))))
+def test_scenery_has_no_ears(follower, scenery):
+    assert not len(follower.find_ears(Frame("a", scenery(np.random.default_rng(70), (960, 540)))))
 
 
-def test_a_stereo_camera_gives_millimetres_heights_and_density(pipeline, clip):
+def test_a_stereo_camera_gives_millimetres_heights_and_density(follower, clip):
     rig, disparity = StereoRig.ideal((640, 384), Lens.of(400, 400, 320, 192), 120), 40
-    for index, eyes in enumerate(zip(clip.frames(), clip.frames(disparity), strict=True)):
-        pipeline.follow(pipeline.look(Frame("a", *eyes, rig, index / 30)))
+    pairs = enumerate(zip(clip.frames(), clip.frames(disparity), strict=True))
+    frames = [Frame("a", *eyes, rig, index / 30) for index, eyes in pairs]
+    window = Window(tuple(follower.start(frame)() for frame in frames), frames[0])
     plots = [
         Plot(name="behind", distance_mm=(1400, 3000)),
         Plot(name="near", distance_mm=(1000, 1400)),
     ]
     behind, near = analyse(
-        pipeline.window,
+        window,
         TrackerName.rooted,
         Site(mount=Mount(pitch_deg=90, height_mm=2000), plots=plots),
     )
@@ -70,5 +72,5 @@ def test_a_stereo_camera_gives_millimetres_heights_and_density(pipeline, clip):
     )
     assert -1520 < near.canopy_level_mm < -1180
 
-    (level,) = analyse(pipeline.window, TrackerName.rooted, Site(mount=Mount(pitch_deg=10)))
+    (level,) = analyse(window, TrackerName.rooted, Site(mount=Mount(pitch_deg=10)))
     assert level.traits["ears_per_m2"].reason == "the view is too flat for an area"

@@ -6,7 +6,7 @@ import pytest
 from calibration.formats import load_calibration
 from edge import demo
 from edge.capture.recordings import Recording
-from edge.stand.watch import StandWatch
+from edge.pipeline.watch import StandWatch
 
 (FRAME,) = Recording(demo.CORN_PICTURE, load_calibration(demo.CORN_CALIBRATION)).frames()
 

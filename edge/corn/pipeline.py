@@ -1,0 +1,131 @@
+"""Frames in; for each photo or burst, its plants and their plots out."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from edge.capture.frame import Frame
+from edge.core import traits
+from edge.core.site import Plot
+from edge.core.traits import Missing, Value, Values
+from edge.corn.history import UNKNOWN_PLANT, Identity, PlantHistory
+from edge.corn.measuring.burst import Burst, MeasuredPlant, fuse
+from edge.corn.plants import Plant, PlantFinder
+from edge.pipeline.base import BLANK, Pipeline, Setup
+from edge.pipeline.sink import Measurement, Sink, View
+
+BURST_SPACING_S = 0.2  # closer frames share their errors
+CANDIDATES_PER_FRAME = 2  # so that the half with most motion can be left out
+PREVIEW_EVERY_S = 1.0  # enough for aiming
+HISTORY_KEY = "plants"
+
+
+@dataclass(frozen=True)
+class PlantsView(View):
+    plants: tuple[Plant, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CornMeasurement(Measurement):
+    plants: tuple[tuple[MeasuredPlant, Identity], ...]  # from left to right
+    plots: tuple[tuple[Plot | None, Values], ...]  # traits.CORN_PLOT of each
+
+
+def _plot_traits(plants: list[Values]) -> Values:
+    values: dict[str, Value] = {"plants": len(plants)}
+    for name in traits.MEDIAN_OVER_PLANTS:
+        column = [plant[name] for plant in plants]
+        values[f"median_{name}"] = traits.quantile(column, 0.5, Missing("no plants were seen"))
+    return values
+
+
+def _doubt(plants: list[Plant]) -> float:
+    organs = [organ for plant in plants for organ in (plant.outline.stem, *plant.outline.leaves)]
+    return 1 - statistics.fmean([min(organ.support, 1) for organ in organs] or [0.5])
+
+
+class CornPipeline(Pipeline):
+    def __init__(self, setup: Setup, sink: Sink, burst_frames: int | None = None) -> None:
+        """Without `burst_frames`, each frame of a video is measured alone, as a photo is."""
+        super().__init__(setup, sink)
+        self._finder = PlantFinder(setup.runners, setup.site)
+        self.backend = self._finder.backend
+        self._history = (
+            PlantHistory.model_validate_json(setup.recall(HISTORY_KEY) or "{}")
+            if setup.recall
+            else None
+        )
+        self._burst = Burst(burst_frames) if burst_frames else None
+        self._waiting: tuple[Frame, Callable[[], list[Plant]]] | None = None
+        self._previewed_at = 0.0
+
+    def try_network(self) -> None:
+        self._finder.measure(BLANK)
+
+    def _gather(self, frame: Frame) -> bool:
+        burst = self._burst
+        if burst is None or frame.time_s is None:
+            # The network starts on this frame while the one before is measured.
+            started = frame, self._finder.start(frame)
+            self._catch_up()
+            self._waiting = started
+            if not self._setup.batch:
+                self._catch_up()
+            return True
+        if burst.last is None or frame.time_s - (burst.last.time_s or 0) >= BURST_SPACING_S:
+            burst.offer(frame)
+        complete = burst.offered >= CANDIDATES_PER_FRAME * burst.size
+        if complete:
+            self._finish()
+        return complete
+
+    def _preview(self, frame: Frame) -> None:
+        if time.monotonic() - self._previewed_at >= PREVIEW_EVERY_S:
+            self._previewed_at = time.monotonic()
+            self._sink.saw(PlantsView(frame, tuple(self._finder.measure(frame))))
+
+    def _reject(self, frame: Frame, fault: str) -> None:
+        self._catch_up()
+        super()._reject(frame, fault)
+
+    def _catch_up(self) -> None:
+        if self._waiting:
+            (frame, plants), self._waiting = self._waiting, None
+            self._conclude(frame, [plants()])
+
+    def _finish(self) -> None:
+        self._catch_up()
+        if self._burst and (frames := self._burst.stillest()):
+            self._burst = Burst(self._burst.size)
+            self._conclude(frames[0], [plants for _, plants in self._finder.measure_each(frames)])
+
+    def _conclude(self, frame: Frame, plants_by_frame: list[list[Plant]]) -> None:
+        measured = fuse(plants_by_frame)
+        plants = [fused.plant for fused in measured]
+        if self._history:
+            identities = self._history.observe(frame.captured.timestamp(), plants)
+            state = {HISTORY_KEY: self._history.model_dump_json()}
+        else:
+            identities, state = [UNKNOWN_PLANT] * len(plants), {}
+        rows = [
+            (plant.plot, {**plant.traits, "growth_mm_day": identity.growth_mm_day})
+            for plant, identity in zip(plants, identities, strict=True)
+        ]
+        self._sink.saw(PlantsView(frame, tuple(plants)))
+        self._deliver(
+            CornMeasurement(
+                frame=frame,
+                doubt=_doubt(plants),
+                alerts=tuple(alert for identity in identities for alert in identity.alerts),
+                state=state,
+                plants=tuple(zip(measured, identities, strict=True)),
+                plots=tuple(
+                    (plot, _plot_traits([values for home, values in rows if home is plot]))
+                    for plot in self._setup.site.areas
+                ),
+            )
+        )
+
+    def close(self) -> None:
+        self._finder.close()

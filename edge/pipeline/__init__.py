@@ -1,0 +1,1 @@
+"""What the pipelines of both crops share: frame checks, the watch for knocks, and sinks."""

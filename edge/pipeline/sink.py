@@ -1,0 +1,36 @@
+"""What comes out of a pipeline, and what receives it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from edge.capture.frame import Frame
+from edge.core.alerts import Alert
+
+
+@dataclass(frozen=True)
+class View:
+    """One frame as soon as the network has seen it. Each crop adds what was found."""
+
+    frame: Frame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """Of a photo, a burst or a window. Each crop adds its results."""
+
+    frame: Frame  # the stillest of a burst, or the first of a window
+    doubt: float  # the network's, from 0 to 1
+    alerts: tuple[Alert, ...] = ()
+    row_offset_px: float | None = None  # between the eyes, once rectified
+    state: Mapping[str, str] = field(default_factory=dict)  # for Setup.recall in a later run
+
+
+class Sink:
+    def saw(self, view: View) -> None:
+        """Only a live picture needs this."""
+
+    def rejected(self, frame: Frame, fault: str) -> None:
+        """The frame failed its checks, and is part of no measurement."""
+
+    def measured(self, measurement: Measurement) -> None:
+        """In order of capture, but perhaps on another thread."""

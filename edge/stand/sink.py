@@ -1,0 +1,69 @@
+"""Where a stand's measurements go: the history, the retained topics and the page."""
+
+import time
+from datetime import datetime, timezone
+
+from edge.capture.frame import Frame
+from edge.core.alerts import Alert
+from edge.core.config import Config
+from edge.outputs import journal
+from edge.outputs.messages.bodies import (
+    Message,
+    alert_message,
+    history_messages,
+    latest_message,
+)
+from edge.outputs.mqtt.publisher import Publisher
+from edge.outputs.page.content import PageContent
+from edge.pipeline.sink import Measurement, Sink, View
+from edge.store.database import Store
+from edge.store.doubtful import DoubtfulFrames
+
+SNAPSHOT_EVERY_S = 60.0
+
+
+class StandSink(Sink):
+    def __init__(
+        self, config: Config, store: Store, publisher: Publisher, page: PageContent
+    ) -> None:
+        self._config, self._store, self._publisher, self._page = config, store, publisher, page
+        storage = config.storage
+        self._doubtful = DoubtfulFrames(storage.directory / "doubtful", storage.doubtful_frames)
+        self._snapshot_at = -SNAPSHOT_EVERY_S
+        self.row_offset_px: float | None = None
+
+    def saw(self, view: View) -> None:
+        self._page.saw(view)
+
+    def rejected(self, frame: Frame, fault: str) -> None:
+        self._page.rejected(frame, fault)
+
+    def measured(self, measurement: Measurement) -> None:
+        self._record(list(history_messages(measurement)), measurement)
+        self.retain(latest_message(measurement))
+        self._page.measured(measurement)
+        self._doubtful.offer(measurement.frame, measurement.doubt)
+        self.row_offset_px = measurement.row_offset_px
+        if self._config.mqtt.snapshots and time.monotonic() - self._snapshot_at >= SNAPSHOT_EVERY_S:
+            self._snapshot_at = time.monotonic()
+            self.send_snapshot()
+
+    def alert(self, alert: Alert) -> bool:
+        return self._record([alert_message(datetime.now(timezone.utc), alert)])
+
+    def _record(self, messages: list[Message], measurement: Measurement | None = None) -> bool:
+        for message in messages:
+            if message.topic == "alert":
+                self.retain(Message("latest/alert", message.time, message.body))
+        state = measurement.state if measurement else None
+        return journal.record(self._store, self._config.stand, messages, state)
+
+    def retain(self, message: Message) -> None:
+        self._page.show(message.topic, message.content(self._config.stand))
+        self._publisher.retain(message.topic, message.encode(self._config.stand))
+
+    def send_snapshot(self) -> bool:
+        """False while there is no picture yet."""
+        if jpeg := self._page.picture():
+            self._publisher.retain("latest/snapshot", jpeg)
+        return bool(jpeg)

@@ -1,0 +1,91 @@
+"""The ears of one frame: found, given their ids, and placed in millimetres."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from calibration.patches import grey
+from edge.capture.frame import Frame
+from edge.core import timing
+from edge.core.choices import RunnerSettings, TrackerName
+from edge.core.images import rescale
+from edge.inference.backends import open_runner
+from edge.inference.networks import STEREO, WHEAT
+from edge.inference.runner import Runner
+from edge.wheat.depth.ear_depth import EarDepth
+from edge.wheat.detecting.detections import MIN_EAR_SCORE, MIN_PHOTO_SCORE, Detections
+from edge.wheat.detecting.detector import find_ears, is_close_up, start_detecting, working_scale
+from edge.wheat.sway.flow import CanopyFlow
+from edge.wheat.tracking.texture import TextureSteps
+from edge.wheat.tracking.trackers import TRACKERS
+from edge.wheat.tracking.tracks import NO_EAR
+from edge.wheat.tracking.window import TrackedFrame
+
+# Doubtful detections keep a known ear's track going, and never start one.
+MIN_TRACKING_SCORE = 0.15
+RESCALE_WHEN_EMPTY_S = 2.0
+
+
+class EarFollower:
+    def __init__(
+        self, settings: RunnerSettings, tracker: TrackerName, min_score: float | None
+    ) -> None:
+        self._settings, self._tracker_name, self._min_score = settings, tracker, min_score
+        self._runner = open_runner(WHEAT, settings)
+        self._stereo: Runner | None = None
+        self.backend = self._runner.backend
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the scene: the next frame does not follow from the last."""
+        self._tracker, self._flow = TRACKERS[self._tracker_name](), CanopyFlow()
+        self._texture = TextureSteps()
+        self._depth: EarDepth | None = None
+        self._scale, self._ears_seen_s = 0.0, 0.0
+
+    def find_ears(self, photo: Frame) -> Detections:
+        found = find_ears(self._runner, photo.left, self._min_score or MIN_PHOTO_SCORE)
+        self._depth = None
+        return self._located(photo, found, np.full(len(found), NO_EAR))
+
+    @timing.stage(timing.RESIZING)
+    def start(self, frame: Frame) -> Callable[[], TrackedFrame]:
+        """Start the network on the next frame. The one before may be finished meanwhile."""
+        assert frame.time_s is not None
+        if not self._scale or frame.time_s - self._ears_seen_s > RESCALE_WHEN_EMPTY_S:
+            self._scale, self._ears_seen_s = working_scale(self._runner, frame.left), frame.time_s
+        scale, min_score = self._scale, self._min_score or MIN_TRACKING_SCORE
+        scaled = rescale(frame.left, scale)
+        ears = start_detecting(self._runner, scaled, min_score, is_close_up(frame.left, scale))
+        picture = grey(scaled)
+        return lambda: self._follow(frame, scale, picture, ears())
+
+    @timing.stage("tracking")
+    def _follow(
+        self, frame: Frame, scale: float, picture: np.ndarray, found: Detections
+    ) -> TrackedFrame:
+        """`picture` is grey, and like `found` it is at the working scale."""
+        assert frame.time_s is not None
+        if len(found) and found.scores[0] >= MIN_EAR_SCORE:
+            self._ears_seen_s = frame.time_s
+        found = replace(found, looks=self._tracker.describe(picture, found)).scaled(1 / scale)
+        ids = self._tracker.update(frame.time_s, found)
+        steps = self._texture.measure(picture, ids, found.centres_px * scale) / scale
+        found = self._located(frame, replace(found, steps_px=steps), ids)
+        surface = (self._depth.surface_px, self._depth.surface_mm) if self._depth else None
+        flow = self._flow.step(picture)
+        return TrackedFrame(frame.number, frame.time_s, found, ids, flow, surface)
+
+    def _located(self, frame: Frame, found: Detections, ids: np.ndarray) -> Detections:
+        if frame.rig is None or frame.right is None:
+            return found
+        self._stereo = self._stereo or open_runner(STEREO, self._settings)
+        self._depth = self._depth or EarDepth(self._stereo, frame.rig)
+        points = self._depth.locate(frame.eyes(), frame.time_s or 0.0, found.centres_px, ids)
+        return replace(found, points_mm=points)
+
+    def close(self) -> None:
+        self._runner.close()
+        if self._stereo:
+            self._stereo.close()
