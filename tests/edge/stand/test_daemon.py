@@ -13,7 +13,8 @@ import pytest
 
 from edge import demo
 from edge.capture import live
-from edge.stand import daemon, host
+from edge.core import host
+from edge.stand import daemon
 from tests.support import STAND_INS, cropstand, running, wait_for, write_config
 
 CORN = {"source": demo.CORN_PICTURE, "calibration": demo.CORN_CALIBRATION}
