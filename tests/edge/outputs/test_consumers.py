@@ -1,7 +1,10 @@
 """What dashboards are told, against what the stand really sends."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
 import sys
 from fnmatch import fnmatch
 
@@ -32,18 +35,20 @@ def test_the_reference_and_the_schemas_are_current():
         assert path.read_text("utf-8") == content, "run: python -m edge.outputs.messages.reference"
 
 
-@pytest.mark.parametrize("crop", STANDS)
-def test_home_assistant_can_fill_every_entity_from_real_messages(broker, tmp_path, crop):
+def discoveries(subscriber):
+    return [pair for pair in list(subscriber.received) if pair[0].endswith("/config")]
+
+
+@pytest.fixture(params=STANDS)
+def crop(request):
+    return request.param
+
+
+@pytest.fixture
+def subscriber(broker, tmp_path, crop):
+    """It has heard a stand measure, and answer a start of Home Assistant."""
     subscriber = broker.subscribe()
     plots = [{"name": "{{ far }}", "polygon": [[0, 0], [1, 0], [0, 1]]}, {"name": "Süd/1"}]
-
-    def discoveries():
-        return [
-            json.loads(payload)
-            for topic, payload in list(subscriber.received)
-            if topic.endswith("/config")
-        ]
-
     with running(
         write_config(tmp_path, broker.port, crop=crop, stand="Süd 1", plots=plots, **STANDS[crop])
     ):
@@ -51,27 +56,54 @@ def test_home_assistant_can_fill_every_entity_from_real_messages(broker, tmp_pat
             lambda: all(map(subscriber.payloads, ("health", f"latest/{crop}", "latest/snapshot")))
         )
         broker.publish("homeassistant/status", "online")
-        wait_for(lambda: len(discoveries()) == 2 and len(subscriber.payloads("status")) == 2)
-    (topic,) = {topic for topic, _ in subscriber.received if topic.endswith("/config")}
-    assert re.fullmatch(r"[a-zA-Z0-9_-]+/config", topic)
+        wait_for(lambda: len(discoveries(subscriber)) == len(subscriber.payloads("status")) == 2)
+    return subscriber
 
-    device, states = discoveries()[0], {}
-    assert device["device"]["identifiers"]
-    assert device["origin"]["name"]
-    assert len({entity["unique_id"] for entity in device["components"].values()}) == len(
-        device["components"]
-    )
-    for entity in device["components"].values():
-        if entity["platform"] == "sensor" and entity["name"] != "Last alert":
-            message = subscriber.messages(entity["state_topic"].removeprefix("cropstand/Süd 1/"))[
-                -1
-            ]
-            states[entity["name"]] = jinja2.Template(
-                entity["value_template"], undefined=jinja2.StrictUndefined
-            ).render(value_json=message)
+
+def assert_plots_are_counted(states, crop):
     count = "Plants" if crop == "corn" else "Ears"
     assert states[f"{{{{ far }}}}: {count}"] == "0"
     assert int(states[f"Süd/1: {count}"]) >= 3
+
+
+def test_home_assistant_can_fill_every_entity_from_real_messages(subscriber, crop):
+    (topic,) = {topic for topic, _ in discoveries(subscriber)}
+    assert re.fullmatch(r"[a-zA-Z0-9_-]+/config", topic)
+
+    device, states = json.loads(discoveries(subscriber)[0][1]), {}
+    entities = device["components"].values()
+    assert device["device"]["identifiers"]
+    assert device["origin"]["name"]
+    assert len({entity["unique_id"] for entity in entities}) == len(entities)
+    for entity in entities:
+        if entity["platform"] == "sensor" and entity["name"] != "Last alert":
+            topic = entity["state_topic"].removeprefix("cropstand/Süd 1/")
+            states[entity["name"]] = jinja2.Template(
+                entity["value_template"], undefined=jinja2.StrictUndefined
+            ).render(value_json=subscriber.messages(topic)[-1])
+    assert_plots_are_counted(states, crop)
+
+
+@pytest.mark.skipif(
+    "HOME_ASSISTANT_PYTHON" not in os.environ, reason="optional: see docs/dashboards.md"
+)
+def test_the_real_home_assistant_accepts_the_stand(subscriber, crop, tmp_path):
+    topic, device = discoveries(subscriber)[0]
+    messages = [(f"homeassistant/device/{topic}", device.hex())] + [
+        (f"cropstand/Süd 1/{topic}", payload.hex())
+        for topic, payload in list(subscriber.received)
+        if payload != b"offline" and not topic.endswith("/config")
+    ]
+    (tmp_path / "messages.json").write_text(json.dumps(messages))
+    shutil.copy(ROOT / "tests/inside_home_assistant.py", tmp_path / "test_replay.py")
+    command = [os.environ["HOME_ASSISTANT_PYTHON"], "-I", "-m", "pytest", "--asyncio-mode=auto"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+
+    states = json.loads((tmp_path / "states.json").read_text())
+    assert len(states) == len(json.loads(device)["components"])
+    assert "unavailable" not in states.values()
+    assert "unknown" not in (states["Snapshot"], states["Back end"], states["Disk free"])
+    assert_plots_are_counted(states, crop)
 
 
 def test_telegraf_and_grafana_name_only_what_is_sent():
