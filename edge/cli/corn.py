@@ -14,9 +14,10 @@ def measure_corn(
     recording: Recording, out: Path, setup: Setup, burst_frames: int | None, overlay: bool
 ) -> None:
     with results_in(out) as results:
-        files = PlantFiles(results, overlay)
+        files = PlantFiles(results, setup.site, overlay)
         with closing(CornPipeline(setup, files, burst_frames)) as pipeline:
             pipeline.run(frames_of(recording, results.faults))
+        files.plots.finish()
         files.warn_of_rejections()
-        results.write_report(f"Corn in {recording.path.name}", "plants", "leaves")
+        results.write_report(f"Corn in {recording.path.name}", "plots", "plants", "leaves")
     print(f"{files.plants.count} plants in {files.measurements} pictures. Results are in {out}")

@@ -46,6 +46,7 @@ class WheatJob:
             frames = frames_of(recording, results.faults)
             if recording.holds_photos and not recording.fps:
                 run(counts := CountFiles(results, self.site, self.overlay), frames)
+                counts.plots.finish()
                 results.write_report(f"Wheat in {recording.path.name}", "counts")
                 print(f"{counts.boxes.count} ears. Results are in {self.out}")
             else:

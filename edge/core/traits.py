@@ -195,6 +195,7 @@ CANOPY = (
     Trait("duration_s", "s", 1, "From the first frame to the last"),
     Trait("frames", "", 0, "Frames analysed"),
 )
+EAR_COUNT = (Trait("ears", "", 0, "Ears found in the photo"),)
 
 
 def derive(formula: Callable[..., Value], *values: Value) -> Value:

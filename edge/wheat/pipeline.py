@@ -11,6 +11,7 @@ from edge.capture.frame import Frame
 from edge.core.alerts import Alert
 from edge.core.config import Wheat
 from edge.core.site import Plot, plot_fields
+from edge.core.traits import Values
 from edge.pipeline.base import BLANK, Pipeline, Setup
 from edge.pipeline.sink import Measurement, Sink, View
 from edge.wheat.analysis import PlotSway, analyse
@@ -29,10 +30,17 @@ class EarsView(View):
     recent: tuple[TrackedFrame, ...]  # up to this frame
 
 
+@dataclass(frozen=True)
+class PlotCount:
+    plot: Plot | None
+    ears: Detections
+    traits: Values  # traits.EAR_COUNT
+
+
 @dataclass(frozen=True, kw_only=True)
 class EarCount(Measurement):
     ears: Detections
-    plots: tuple[tuple[Plot | None, Detections], ...]  # the ears that count in each
+    plots: tuple[PlotCount, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +112,11 @@ class WheatPipeline(Pipeline):
     def _count(self, photo: Frame) -> None:
         site, ears = self._setup.site, self._follower.find_ears(photo)
         homes = list(map(site.plot_of, ears.centres_px, ears.points_mm[:, 2]))
-        plots = tuple(
-            (plot, ears[np.array([home is plot for home in homes], bool)]) for plot in site.areas
-        )
-        self._deliver(EarCount(frame=photo, doubt=_doubt(ears), ears=ears, plots=plots))
+        plots = []
+        for plot in site.areas:
+            counted = ears[np.array([home is plot for home in homes], bool)]
+            plots.append(PlotCount(plot, counted, {"ears": len(counted)}))
+        self._deliver(EarCount(frame=photo, doubt=_doubt(ears), ears=ears, plots=tuple(plots)))
 
     def _wait(self) -> None:
         if self._analysis:

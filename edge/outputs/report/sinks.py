@@ -11,6 +11,7 @@ from edge.core.site import PLOT_FIELDS, Site, plot_fields
 from edge.corn.pipeline import CornMeasurement
 from edge.outputs.messages.plants import Record, plant_record
 from edge.outputs.report import overlays
+from edge.outputs.report.plots import PlotTable
 from edge.outputs.report.results import Results
 from edge.outputs.report.sway import SwayFiles
 from edge.pipeline.sink import Measurement, Sink
@@ -43,16 +44,22 @@ class FileSink(Sink):
 
 
 class PlantFiles(FileSink):
-    def __init__(self, results: Results, overlay: bool) -> None:
+    def __init__(self, results: Results, site: Site, overlay: bool) -> None:
         super().__init__(results)
+        self.plots = PlotTable(results, traits.CORN_PLOT, site.areas)
         self._overlay, self._lines = overlay, results.open("plants.jsonl")
         self.plants = results.table("plants", PLANT_LABELS, traits.PLANT, uncertain=True)
         self._leaves = results.table("leaves", (*PLANT_LABELS, "rank"), traits.LEAF, uncertain=True)
+
+    def rejected(self, frame: Frame, fault: str) -> None:
+        super().rejected(frame, fault)
+        self.plots.reject(frame.source, reason_for(fault))
 
     def measured(self, measurement: Measurement) -> None:
         assert isinstance(measurement, CornMeasurement)
         super().measured(measurement)
         frame = measurement.frame
+        self.plots.add(frame.source, [values for _, values in measurement.plots])
         number = None if frame.time_s is None else frame.number
         for place, (measured, _) in enumerate(measurement.plants, 1):
             labels: Record = {"source": frame.source, "frame": number, "plant": place}
@@ -73,11 +80,13 @@ class CountFiles(FileSink):
     def __init__(self, results: Results, site: Site, overlay: bool) -> None:
         super().__init__(results)
         self._site, self._overlay = site, overlay
+        self.plots = PlotTable(results, traits.EAR_COUNT, site.areas)
         self.boxes = results.table("boxes", ("source", *BOX, "score", *PLOT_FIELDS))
         self._counts = results.table("counts", ("source", "ears", *PLOT_FIELDS, "missing"))
 
     def rejected(self, frame: Frame, fault: str) -> None:
         super().rejected(frame, fault)
+        self.plots.reject(frame.source, reason_for(fault))
         row = {"source": frame.source, "ears": None, "missing": f"ears: {reason_for(fault)}"}
         for plot in self._site.areas:
             self._counts.add(row | plot_fields(plot))
@@ -86,8 +95,9 @@ class CountFiles(FileSink):
         assert isinstance(measurement, EarCount)
         super().measured(measurement)
         frame = measurement.frame
-        for plot, ears in measurement.plots:
-            labels = {"source": frame.source, **plot_fields(plot)}
+        self.plots.add(frame.source, [count.traits for count in measurement.plots])
+        for count in measurement.plots:
+            ears, labels = count.ears, {"source": frame.source, **plot_fields(count.plot)}
             for box, score in zip(ears.boxes.round(1).tolist(), ears.scores.tolist(), strict=True):
                 sides = dict(zip(BOX, box, strict=True))
                 self.boxes.add({**labels, **sides, "score": round(score, 4)})

@@ -13,6 +13,7 @@ from edge.core import traits
 from edge.core.site import PLOT_FIELDS, Site, plot_fields
 from edge.formats import mot
 from edge.outputs.report import overlays
+from edge.outputs.report.plots import PlotTable
 from edge.outputs.report.results import Results
 from edge.outputs.report.video import VideoWriter
 from edge.wheat.analysis import PlotSway
@@ -84,6 +85,9 @@ class SwayFiles:
         ]
         for summary in summaries:
             canopy.add(summary)
+        plots = PlotTable(results, traits.CANOPY, [area.plot for area in tally.plots])
+        plots.add(source, [tally.canopy(area) for area in tally.plots])
+        plots.finish()
         ears = results.table("ears", ("ear", *PLOT_FIELDS), traits.EAR)
         for ear in tally.ears:
             fields = traits.as_fields(traits.EAR, ear.traits)

@@ -57,6 +57,8 @@ def test_corn_finishes_a_batch_past_a_broken_file_and_keeps_names_as_text(tmp_pa
         (p["height_mm"], "'=1+1") for p in plants
     ]
     assert len(plants) == 3
+    (plot,) = rows(out / "plots.csv")
+    assert int(plot["median_height_mm"]) == np.median([plant["height_mm"] for plant in plants])
     assert len(rows(out / "leaves.csv")) == sum(len(plant["leaves"]) for plant in plants)
     assert read_picture(out / "overlays/<row 1>.jpg.jpg").shape == (1080, 1920, 3)
     assert "<row 1>" not in (out / "report.html").read_text()
@@ -111,6 +113,7 @@ def test_wheat_photos(tmp_path):
     assert "grey.png: not measured: the picture is fogged" in result.stderr
     ears, grey = rows(tmp_path / "out/counts.csv")
     assert (grey["ears"], grey["missing"]) == ("", "ears: the picture is fogged")
+    assert [row["ears"] for row in rows(tmp_path / "out/plots.csv")] == [ears["ears"], ""]
     assert int(ears["ears"]) == len(rows(tmp_path / "out/boxes.csv"))
     assert int(ears["ears"]) == pytest.approx(len(clip.culms), abs=3)
 
