@@ -13,8 +13,8 @@ from edge.core.config import Config
 from edge.formats.yaml_file import read_yaml
 from edge.inference import verification
 from edge.inference.backends import open_runner
+from edge.inference.engines import verify_again
 from edge.inference.networks import CORN, STEREO, WHEAT
-from edge.inference.onnx_runner import OnnxRunner
 from edge.stand.sources import open_source
 from tests.support import cropstand, wait_for
 
@@ -39,11 +39,8 @@ def test_engines_agree_with_onnx_runtime_after_the_camera_is_reopened(config):
         with closing(open_runner(network, settings)) as runner:
             wait_for(lambda: source.read(0.5))
             source.rest()
-            reference = OnnxRunner(network.graph_path(settings.weights))
-            assert (
-                verification.disagreement(network, reference, runner)
-                <= verification.MAX_DISAGREEMENT
-            )
+            sidecar = verify_again(network, settings, runner)
+            assert sidecar["disagreement_now"] <= verification.MAX_DISAGREEMENT
 
 
 def test_frames_are_stereo_and_gravity_points_down(config):

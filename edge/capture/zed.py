@@ -56,7 +56,11 @@ def reboot(serial: int | None) -> None:
 
 
 def read_live(
-    resolution: str, fps: int, serial: int | None, max_exposure_percent: int
+    resolution: str,
+    fps: int,
+    serial: int | None,
+    max_exposure_percent: int,
+    reverse_gravity: bool = False,
 ) -> Generator[Frame, None, None]:
     sl = _sdk("zed")
     parameters = _parameters(sl)
@@ -64,7 +68,7 @@ def read_live(
     parameters.camera_fps = fps
     if serial is not None:
         parameters.set_from_serial_number(serial)
-    return _frames(sl, parameters, "zed", max_exposure_percent)
+    return _frames(sl, parameters, "zed", max_exposure_percent, reverse_gravity)
 
 
 def read_svo(path: Path) -> Generator[Frame, None, None]:
@@ -83,11 +87,12 @@ def _rig(camera: Any) -> StereoRig:
     return StereoRig.ideal((size.width, size.height), lens, rectified.get_camera_baseline())
 
 
-def _up(sl: Any, camera: Any, sensors: Any) -> np.ndarray | None:
+def _up(sl: Any, camera: Any, sensors: Any, reverse: bool) -> np.ndarray | None:
     if camera.get_sensors_data(sensors, sl.TIME_REFERENCE.IMAGE).name != "SUCCESS":
         return None
-    # At rest an accelerometer reads the push of its mount, which points up.
-    push = np.array(sensors.get_imu_data().get_linear_acceleration())
+    # At rest an accelerometer reads the push of its mount, which points up. The SDK's
+    # documentation gives no sign, so the doctor checks ours against the ground.
+    push = np.array(sensors.get_imu_data().get_linear_acceleration()) * (-1 if reverse else 1)
     return unit(push) if GRAVITY_RANGE[0] < np.linalg.norm(push) < GRAVITY_RANGE[1] else None
 
 
@@ -107,7 +112,11 @@ def _cap_exposure(sl: Any, camera: Any, frame_number: int, max_percent: int) -> 
 
 
 def _frames(
-    sl: Any, parameters: Any, source: str, max_exposure_percent: int | None
+    sl: Any,
+    parameters: Any,
+    source: str,
+    max_exposure_percent: int | None,
+    reverse_gravity: bool = False,
 ) -> Generator[Frame, None, None]:
     """`max_exposure_percent` is None for a recording."""
     camera, numbers, clock = sl.Camera(), itertools.count(), ArrivalClock()
@@ -135,7 +144,8 @@ def _frames(
                 continue
             # The SDK's stamps follow the wall clock, which can jump, so only the age is used.
             time_s, captured = clock.stamp(seconds(sl.TIME_REFERENCE.CURRENT) - arrived_s)
-            yield Frame(source, left, right, rig, time_s, _up(sl, camera, sensors), captured)
+            up = _up(sl, camera, sensors, reverse_gravity)
+            yield Frame(source, left, right, rig, time_s, up, captured)
             _cap_exposure(sl, camera, next(numbers), max_exposure_percent)
     finally:
         camera.close()

@@ -308,11 +308,16 @@ def bench(
 
 
 @app.command()
-def doctor(config: ConfigFile = INSTALLED_CONFIG) -> None:
-    """Check camera, calibration, engines, broker, disk and clock."""
+def doctor(
+    config: ConfigFile = INSTALLED_CONFIG,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write an HTML file for a maintainer, with no secrets.")
+    ] = None,
+) -> None:
+    """Check camera, calibration, engines, broker, disk, clock, gravity and speed."""
     from edge.cli.doctor import examine
 
-    examine(config)
+    examine(config, report)
 
 
 def main() -> None:

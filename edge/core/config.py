@@ -33,6 +33,7 @@ class Camera(Settings):
     fps: Annotated[float, Field(ge=0.01, le=2000)] | None = None
     serial: Annotated[int, Field(gt=0)] | None = None
     max_exposure_percent: Annotated[int, Field(ge=1, le=100)] = 30
+    reverse_gravity: bool = False
     loop: bool = False
 
     @field_validator("source")

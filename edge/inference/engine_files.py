@@ -33,8 +33,8 @@ def write(
     return path
 
 
-def read(graph: Path, folder: Path, platform: Platform) -> tuple[bytes, str]:
-    """The engine and its precision, if it is the very one that passed on this platform."""
+def read(graph: Path, folder: Path, platform: Platform) -> tuple[bytes, dict[str, Any]]:
+    """The engine and its sidecar, if it is the very one that passed on this platform."""
     path = engine_path(graph, folder)
     try:
         sidecar = json.loads(path.with_suffix(".json").read_bytes())
@@ -46,4 +46,4 @@ def read(graph: Path, folder: Path, platform: Platform) -> tuple[bytes, str]:
             raise InferenceError(f"{path}: built for {key} {built}, not {current}; {REBUILD}")
     if sidecar["engine_sha256"] != _digest(engine):
         raise InferenceError(f"{path}: changed since it was verified; {REBUILD}")
-    return engine, sidecar["precision"]
+    return engine, sidecar

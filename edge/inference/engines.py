@@ -6,14 +6,15 @@ from contextlib import closing
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from edge.core.choices import RunnerSettings
 from edge.inference import engine_files
 from edge.inference.builder import Profile, build_engine
 from edge.inference.gpu import the_gpu
-from edge.inference.networks import Network
+from edge.inference.networks import Network, Shapes
 from edge.inference.onnx_runner import OnnxRunner
-from edge.inference.runner import InferenceError
+from edge.inference.runner import InferenceError, Runner
 from edge.inference.tensorrt_runner import TensorRtRunner
 from edge.inference.verification import MAX_DISAGREEMENT, disagreement
 
@@ -32,6 +33,27 @@ def from_onnx(network: Network, settings: RunnerSettings, profile: Profile, half
     )
 
 
+def _verify(network: Network, reference: Runner, engine: Runner, static: Shapes) -> float:
+    share = disagreement(network, reference, engine, static)
+    if share > MAX_DISAGREEMENT:
+        raise InferenceError(
+            f"the {network.name} engine differs from ONNX Runtime in {share:.0%} of its output"
+        )
+    return share
+
+
+def verify_again(network: Network, settings: RunnerSettings, engine: Runner) -> dict[str, Any]:
+    """Gives a stored engine's sidecar, with how far it disagrees today."""
+    graph = network.graph_path(settings.weights)
+    sidecar = engine_files.read(graph, settings.engines.expanduser(), the_gpu().platform)[1]
+    with closing(OnnxRunner(graph)) as reference:
+        try:
+            share = _verify(network, reference, engine, sidecar["shapes"]["usual"])
+        except InferenceError as error:
+            raise InferenceError(f"{error}; {engine_files.REBUILD}") from error
+    return sidecar | {"disagreement_now": share}
+
+
 def make_engine(
     network: Network, settings: RunnerSettings, profile: Profile, convert: Converter
 ) -> Path:
@@ -44,11 +66,7 @@ def make_engine(
         log.info("building %s in %s, which can take minutes", network.name, precision)
         engine = convert(network, settings, profile, precision == "fp16")
         with closing(TensorRtRunner(gpu, engine, precision)) as runner:
-            share = disagreement(network, reference, runner, profile.usual)
-        if share > MAX_DISAGREEMENT:
-            raise InferenceError(
-                f"{graph}: its engine differs from ONNX Runtime in {share:.0%} of its output"
-            )
+            share = _verify(network, reference, runner, profile.usual)
         facts = {
             "precision": precision,
             "converter": convert.__name__.removeprefix("from_"),

@@ -49,7 +49,7 @@ class Gpu:
         device = self.cuda.Device(0)
         capability = "{}.{}".format(*device.compute_capability())
         self.platform = Platform(self.trt.__version__, device.name(), capability)
-        # TensorRT uses the primary context, so a context of our own would not hold its memory.
+        # TensorRT uses the primary context, so a new one would not hold its memory.
         self._context = device.retain_primary_context()
 
     def call(self, job: Callable[[], Result]) -> Result:

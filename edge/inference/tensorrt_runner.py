@@ -26,7 +26,7 @@ class _Buffer:
 
 @dataclass
 class _Slot:
-    """One run's buffers. Its copies have their own stream, so they go on while another computes."""
+    """One run's buffers. Its copies have a separate stream, and go on while another computes."""
 
     buffers: dict[str, _Buffer]
     copies: Any
@@ -160,5 +160,5 @@ class TensorRtRunner(Runner):
 
 def open_verified_engine(graph: Path, folder: Path) -> TensorRtRunner:
     gpu = the_gpu()
-    engine, precision = engine_files.read(graph, folder, gpu.platform)
-    return TensorRtRunner(gpu, engine, precision)
+    engine, sidecar = engine_files.read(graph, folder, gpu.platform)
+    return TensorRtRunner(gpu, engine, sidecar["precision"])

@@ -93,6 +93,7 @@ def open_source(config: Config) -> Source:
             config.live_fps,
             camera.serial,
             camera.max_exposure_percent,
+            camera.reverse_gravity,
         )
         return LiveCamera(read, partial(zed.reboot, camera.serial))
     if camera.is_live:

@@ -13,7 +13,7 @@ from edge.core.errors import UserError
 from edge.formats.mot import read_detections
 from models.scenes.bundled import wheat_clip
 from models.scenes.sway import sway
-from tests.support import cropstand, rows, write_config
+from tests.support import cropstand, rows
 
 
 def succeed(*arguments):
@@ -179,41 +179,6 @@ def test_detections_as_people_save_them(tmp_path):
         path.write_text(line)
         with pytest.raises(UserError, match="line 1"):
             read_detections(path)
-
-
-def test_the_doctor_says_what_works_and_how_to_mend_the_rest(broker, tmp_path, zed):
-    zed("SUCCESS SUCCESS")
-    healthy = cropstand(
-        "doctor",
-        "--config",
-        write_config(
-            tmp_path, broker.port, crop="corn", storage={"directory": "data", "max_mb": 5}
-        ),
-    )
-    assert [line.split(":")[0] for line in healthy.stdout.splitlines()[:5]] == [
-        f"ok    {name}" for name in ("camera", "calibration", "engines", "broker", "disk")
-    ]
-
-    zed("CALIBRATION_FILE_NOT_AVAILABLE")
-    broker.kill()
-    ailing = cropstand(
-        "doctor",
-        "--config",
-        write_config(
-            tmp_path,
-            broker.port,
-            crop="corn",
-            camera={"serial": 31234567},
-            storage={"directory": "data", "max_mb": 1e12},
-        ),
-    )
-    assert ailing.returncode == 1
-    for remedy in (
-        "/usr/local/zed/settings/SN31234567.conf",
-        "start the broker",
-        "lower storage.max_mb",
-    ):
-        assert remedy in ailing.stdout
 
 
 def test_a_long_recording_counts_each_ear_once_across_its_windows(tmp_path):

@@ -19,7 +19,7 @@ from edge.core.config import Config
 from edge.inference import engine_files, verification
 from edge.inference.backends import open_runner
 from edge.inference.builder import build_engine
-from edge.inference.engines import from_onnx, make_engine
+from edge.inference.engines import from_onnx, make_engine, verify_again
 from edge.inference.gpu import the_gpu
 from edge.inference.networks import CORN, NETWORKS, STEREO, WHEAT
 from edge.inference.onnx_runner import OnnxRunner
@@ -96,7 +96,7 @@ def test_a_built_engine_runs_like_onnx_runtime(install, settings, version, netwo
 
 
 @pytest.mark.parametrize("in_flight", [2, SLOTS + 3])
-def test_runs_in_flight_keep_their_own_outputs(install, settings, in_flight):
+def test_runs_in_flight_keep_their_outputs_apart(install, settings, in_flight):
     trt = install()
     make(WHEAT, settings)
     usual = PROFILES[WHEAT].usual["image"]
@@ -110,7 +110,7 @@ def test_runs_in_flight_keep_their_own_outputs(install, settings, in_flight):
             expected = reference.run(sample)["ears"]
             np.testing.assert_allclose(found[:15, 0], expected[:15, 0], atol=4e-3)
         assert any(np.shares_memory(found, pinned) for pinned in trt.driver.PINNED)
-    assert trt.PROFILES_RUN[:2] == [1, 0]  # the camera's own shape runs on the static profile
+    assert trt.PROFILES_RUN[:2] == [1, 0]  # the camera's shape runs on the static profile
 
 
 def test_tensorrt_8_is_held_to_fp32_for_coordinates(install, settings):
@@ -161,6 +161,17 @@ def test_an_engine_that_never_verifies_is_not_written(install, settings, broken)
     with pytest.raises(InferenceError, match="even in FP32"):
         make(WHEAT, settings)
     assert not list(settings.engines.glob("*.engine"))
+
+
+def test_an_engine_that_has_gone_wrong_since_is_caught(install, settings):
+    install()
+    make(WHEAT, settings)
+    install(broken="static")
+    with (
+        closing(open_runner(WHEAT, settings)) as runner,
+        pytest.raises(InferenceError, match=r"wheat engine differs .*build_engines"),
+    ):
+        verify_again(WHEAT, settings, runner)
 
 
 def test_missing_stale_and_altered_engines_are_faults_not_fallbacks(install, settings):

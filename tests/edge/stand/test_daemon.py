@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import socket
 import time
@@ -15,7 +16,7 @@ from edge import demo
 from edge.capture import live
 from edge.core import host
 from edge.stand import daemon
-from tests.support import STAND_INS, cropstand, running, wait_for, write_config
+from tests.support import ROOT, STAND_INS, cropstand, running, wait_for, write_config
 
 CORN = {"source": demo.CORN_PICTURE, "calibration": demo.CORN_CALIBRATION}
 LOOPED_WHEAT = {
@@ -128,7 +129,8 @@ def test_sigterm_ends_it_with_offline_whatever_hangs(broker, tmp_path, start_dae
     if hanging == "broker":
         broker.process.send_signal(signal.SIGSTOP)
     process.terminate()
-    assert process.wait(60) == 0
+    unit = (ROOT / "systemd/cropstand.service").read_text()
+    assert process.wait(int(re.search(r"^TimeoutStopSec=(\d+)$", unit, re.M)[1])) == 0
     broker.process.send_signal(signal.SIGCONT)
     wait_for(lambda: subscriber.payloads("status")[-1] == b"offline")
 

@@ -2,7 +2,7 @@
 
 STAND_IN_ZED names a folder. Its file `script` has a line for each opening, and the last repeats:
 what `open` returns, then what each `grab` does (a code, HANG, CRASH, DARK, MAGENTA, LATE or
-UPSIDE_DOWN), of which the last repeats too. Calls that matter are appended to `calls`.
+REVERSED_IMU), of which the last repeats too. Calls that matter are appended to `calls`.
 """
 
 import ctypes
@@ -89,10 +89,6 @@ class Camera:
     def reboot(serial, full_reboot=True):
         _note("reboot")
 
-    @staticmethod
-    def get_sdk_version():
-        return "5.2.1"
-
     def open(self, parameters):
         assert parameters.depth_mode is DEPTH_MODE.NONE
         assert parameters.camera_image_flip is FLIP_MODE.OFF
@@ -139,7 +135,7 @@ class Camera:
         return SimpleNamespace(get_nanoseconds=lambda: stamp)
 
     def get_sensors_data(self, data, reference):
-        data.acceleration = [0.0, 9.81 if self._action == "UPSIDE_DOWN" else -9.81, 0.0]
+        data.acceleration = [0.0, 9.81 if self._action == "REVERSED_IMU" else -9.81, 0.0]
         return ERROR_CODE.SUCCESS
 
     def get_camera_settings(self, setting):
