@@ -18,7 +18,9 @@ class TorchRunner(Runner):
             if isinstance(layer, torch.nn.Conv2d | torch.nn.Conv3d | torch.nn.ConvTranspose3d):
                 layer.half()
             if isinstance(layer, OutputConv):
-                layer.forward = lambda own, layer=layer: torch.nn.Conv2d.forward(layer, own).float()
+                layer.forward = lambda values, layer=layer: torch.nn.Conv2d.forward(
+                    layer, values
+                ).float()
 
     @torch.no_grad()
     def forward(self, inputs):
@@ -28,8 +30,10 @@ class TorchRunner(Runner):
         return dict(zip(self.module.outputs, outputs, strict=True))
 
     def _start(self, inputs):
-        tensors = {name: torch.from_numpy(own).to(self._device) for name, own in inputs.items()}
-        outputs = {name: own.cpu().numpy() for name, own in self.forward(tensors).items()}
+        tensors = {
+            name: torch.from_numpy(values).to(self._device) for name, values in inputs.items()
+        }
+        outputs = {name: values.cpu().numpy() for name, values in self.forward(tensors).items()}
         return lambda: outputs
 
     def close(self):

@@ -122,7 +122,7 @@ class Doctor:
         if (up := mount.up(frame.up)) is None:
             return "not known; set mount.pitch_deg for the traits that need it"
         witness = "mount.pitch_deg" if frame.up is None else "the IMU"
-        pitch = f"by {witness}, the camera looks {round(np.degrees(np.arcsin(-up[2])))}° down"
+        pitch = f"by {witness}, the camera points {round(np.degrees(np.arcsin(-up[2])))}° down"
         angle_deg = angle_to_ground_deg(frame.rig, frame.eyes(), up)
         if angle_deg is None:
             return f"not checked, since no ground in view is level; {pitch}"

@@ -1,7 +1,7 @@
 """What any CUDA GPU can check without TensorRT: `python -m tests.benchmarks.gpu times|runner`.
 
 The times are PyTorch's, in FP16 under CUDA graphs. `runner` needs pycuda: it runs the TensorRT
-runner's own buffer, stream and event code, with PyTorch in the engine's place.
+runner's real buffer, stream and event code, with PyTorch in the engine's place.
 """
 
 import sys
@@ -41,7 +41,9 @@ def half_runner(name, size=None):
 
 
 def milliseconds(runner, shapes):
-    inputs = {name: own.cuda() for name, own in zip(shapes, blank_inputs(shapes), strict=True)}
+    inputs = {
+        name: tensor.cuda() for name, tensor in zip(shapes, blank_inputs(shapes), strict=True)
+    }
     replay = Replayed(runner.forward)
     for _ in range(EAGER_CALLS + 3):
         replay(inputs)
@@ -64,13 +66,14 @@ def times():
 class TorchEngine:
     """TensorRT's runtime, engine and context in one, for the wheat network at one shape."""
 
-    num_optimization_profiles, num_io_tensors = 1, 2
+    num_optimization_profiles, num_io_tensors, device_memory_size = 1, 2, 256
 
     def __init__(self, _logger):
         self.shapes = {"image": SHAPES["wheat"][1]["image"], "ears": (3072, 5)}
         self._replay, self._tensors = Replayed(half_runner("wheat").forward), {}
         self.get_tensor_name, self.get_tensor_shape = list(self.shapes).__getitem__, self.shapes.get
-        self.deserialize_cuda_engine = self.create_execution_context = lambda *_: self
+        self.deserialize_cuda_engine = lambda _: self
+        self.create_execution_context_without_device_memory = lambda: self
         self.set_optimization_profile_async = self.set_input_shape = lambda *_: True
 
     def get_tensor_mode(self, name):
@@ -111,20 +114,20 @@ def runner():
     )
     gpu, rng = Gpu(), np.random.default_rng(0)
     frames = [{"image": rng.integers(256, size=(1, 512, 928, 3), dtype=np.uint8)} for _ in range(8)]
-    with closing(TensorRtRunner(gpu, b"", "fp16")) as own:
+    with closing(TensorRtRunner(gpu, b"", "fp16")) as engine:
         for _ in range(2):  # the first round captures the graph
-            expected = [own.run(frame)["ears"].copy() for frame in frames]
+            expected = [engine.run(frame)["ears"].copy() for frame in frames]
         reference = half_runner("wheat")
         for frame, ears in zip(frames, expected, strict=True):
             np.testing.assert_allclose(ears[:20, 0], reference.run(frame)["ears"][:20, 0], 0.02)
         assert len(frames) > SLOTS
-        for pending, ears in zip([own.submit(frame) for frame in frames], expected, strict=True):
+        for pending, ears in zip([engine.submit(frame) for frame in frames], expected, strict=True):
             np.testing.assert_array_equal(pending()["ears"], ears)
 
         free_bytes = gpu.call(gpu.cuda.mem_get_info)[0]
         for label, order in (("one at a time", iter), ("overlapped", one_ahead)):
             started = time.perf_counter()
-            for index, pending in enumerate(order(map(own.submit, frames * 100))):
+            for index, pending in enumerate(order(map(engine.submit, frames * 100))):
                 assert np.array_equal(pending()["ears"], expected[index % len(frames)])
             print(f"{label}: {1000 * (time.perf_counter() - started) / 800:.2f} ms a frame")
         print(f"{free_bytes - gpu.call(gpu.cuda.mem_get_info)[0]} bytes more on the GPU")
