@@ -1,10 +1,13 @@
 """A stereo camera as calibrated, and as the ideal pair that rectification turns it into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
+
+# What turning a picture clockwise by a quarter does to its camera's frame.
+QUARTER_TURN = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +21,20 @@ class Lens:
     ) -> "Lens":
         return Lens(np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1.0]]), np.array(distortion, float))
 
+    def turned(self, height: int) -> "Lens":
+        """For its pictures, of this height, turned clockwise by a quarter."""
+        (fx, _, cx), (_, fy, cy), _ = self.matrix
+        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tilt_x, tilt_y = np.pad(
+            self.distortion, (0, 14 - len(self.distortion))
+        )
+        turned = k1, k2, p2, -p1, k3, k4, k5, k6, -s3, -s4, s1, s2, -tilt_y, tilt_x
+        return Lens.of(fy, fx, height - 1 - cy, cx, turned[: len(self.distortion)])
+
+    def scaled(self, scale: float) -> "Lens":
+        """For its pictures resized by this factor."""
+        shift = (scale - 1) / 2  # pixels count from their centres
+        return Lens(Lens.of(scale, scale, shift, shift).matrix @ self.matrix, self.distortion)
+
 
 @dataclass(frozen=True, eq=False)
 class StereoRig:
@@ -28,14 +45,34 @@ class StereoRig:
     right: Lens
     rotation: np.ndarray
     translation_mm: np.ndarray
+    # The camera matrices of pictures that other software has rectified, where the file has them.
+    projections: tuple[np.ndarray, np.ndarray] | None = None
+    # The camera's larger modes, if its pictures of this size could have been shrunk from them.
+    larger_modes: tuple["StereoRig", ...] = ()
 
     @staticmethod
     def ideal(size: tuple[int, int], lens: Lens, baseline_mm: float) -> "StereoRig":
         return StereoRig(size, lens, lens, np.eye(3), np.array([-baseline_mm, 0.0, 0.0]))
 
-    @cached_property
-    def rectified(self) -> "RectifiedPair":
-        left_turn, right_turn, *_ = cv2.stereoRectify(
+    def turned(self, quarters: int) -> "StereoRig":
+        """For its pictures turned clockwise."""
+        if quarters % 4 == 0:
+            return self
+        width, height = self.size
+        return StereoRig(
+            (height, width),
+            self.left.turned(height),
+            self.right.turned(height),
+            QUARTER_TURN @ self.rotation @ QUARTER_TURN.T,
+            QUARTER_TURN @ self.translation_mm,
+        ).turned(quarters - 1)
+
+    def swapped(self) -> "StereoRig":
+        back = self.rotation.T
+        return StereoRig(self.size, self.right, self.left, back, -back @ self.translation_mm)
+
+    def _rectify(self) -> tuple:
+        return cv2.stereoRectify(
             self.left.matrix,
             self.left.distortion,
             self.right.matrix,
@@ -43,12 +80,39 @@ class StereoRig:
             self.size,
             self.rotation,
             self.translation_mm.reshape(3, 1),
+            alpha=0,
         )
+
+    @cached_property
+    def for_rectified_pictures(self) -> "StereoRig":
+        """Unless the file says otherwise, they are taken to be zoomed until no border shows."""
+        left, right = (
+            Lens(projection[:, :3].copy(), np.zeros(5))
+            for projection in self.projections or self._rectify()[2:4]
+        )
+        ideal = StereoRig.ideal(self.size, left, float(np.linalg.norm(self.translation_mm)))
+        return replace(ideal, right=right)
+
+    @cached_property
+    def rectified(self) -> "RectifiedPair":
+        """Its baseline runs along rows, so for a portrait camera it lies on its side."""
+        across, down, _ = self.translation_mm
+        if abs(down) > abs(across):
+            quarters = 1 if down > 0 else 3
+            level = self.turned(quarters).rectified
+            turn = np.linalg.matrix_power(QUARTER_TURN, quarters)
+            return replace(
+                level,
+                left=replace(level.left, lens=self.left, turn=level.left.turn @ turn),
+                right=replace(level.right, lens=self.right, turn=level.right.turn @ turn),
+            )
+        left_turn, right_turn, *_ = self._rectify()
         (_, _, cx), (_, focal, cy), _ = self.left.matrix
         return RectifiedPair(
             RectifiedEye(self.left, left_turn, focal, (cx, cy)),
             RectifiedEye(self.right, right_turn, focal, (cx, cy)),
             float(np.linalg.norm(self.translation_mm)),
+            self.size,
         )
 
 
@@ -97,10 +161,8 @@ class RectifiedEye:
     def scaled(self, scale: float) -> "RectifiedEye":
         """For pictures resized by this factor."""
         shift = (scale - 1) / 2  # pixels count from their centres
-        resize = Lens.of(scale, scale, shift, shift).matrix
         cx, cy = np.multiply(self.centre_px, scale) + shift
-        lens = Lens(resize @ self.lens.matrix, self.lens.distortion)
-        return RectifiedEye(lens, self.turn, self.focal_px * scale, (cx, cy))
+        return RectifiedEye(self.lens.scaled(scale), self.turn, self.focal_px * scale, (cx, cy))
 
     def picture(self, raw: np.ndarray, window: Window, outside: int = 0) -> np.ndarray:
         """One window of the rectified picture, which costs far less than all of it."""
@@ -120,6 +182,7 @@ class RectifiedPair:
     left: RectifiedEye
     right: RectifiedEye
     baseline_mm: float
+    size: tuple[int, int]  # of a rectified picture; a portrait camera's is still the wider way
 
     @property
     def depth_times_disparity(self) -> float:
@@ -127,7 +190,9 @@ class RectifiedPair:
         return self.left.focal_px * self.baseline_mm
 
     def scaled(self, scale: float) -> "RectifiedPair":
-        return RectifiedPair(self.left.scaled(scale), self.right.scaled(scale), self.baseline_mm)
+        size = round(self.size[0] * scale), round(self.size[1] * scale)
+        eyes = self.left.scaled(scale), self.right.scaled(scale)
+        return RectifiedPair(*eyes, self.baseline_mm, size)
 
     def triangulate(self, rectified_px: np.ndarray, disparity_px: np.ndarray) -> np.ndarray:
         """Millimetres in the real left camera's frame: x right, y down, z forward."""

@@ -1,13 +1,14 @@
 """What a user knows about the stand's place: how the camera is mounted, and the plots in view."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 MAX_PLOTS = 32  # messages that list every plot then stay within their size limit
+VIEW_CELLS = 256  # across the picture, for telling whether a polygon covers any of it
 
 
 class Settings(BaseModel):
@@ -17,6 +18,7 @@ class Settings(BaseModel):
 class Mount(Settings):
     pitch_deg: Annotated[float, Field(ge=-90, le=90)] | None = None  # 0 is level, 90 straight down
     height_mm: Annotated[float, Field(ge=100)] | None = None  # above the soil
+    rotate_deg: Literal[0, 90, 180, 270] | None = None  # clockwise, to make the picture upright
 
     def up(self, measured: np.ndarray | None) -> np.ndarray | None:
         """Against gravity, in the camera's frame: the IMU's reading, or else from the pitch."""
@@ -42,6 +44,13 @@ class Plot(Settings):
         if distances and not (0 <= distances[0] < distances[1] and distances[1] >= 100):
             raise ValueError("give the nearest and then the furthest distance, in millimetres")
         return distances
+
+    def is_in_view(self, size: tuple[int, int]) -> bool:
+        if self.polygon is None:
+            return True
+        cells = np.floor(np.array(self.polygon) / size * VIEW_CELLS).clip(-30_000, 30_000)
+        view = np.zeros((VIEW_CELLS, VIEW_CELLS), np.uint8)
+        return bool(cv2.fillPoly(view, [cells.astype(np.int32)], (1,)).any())
 
     def shows(self, px: np.ndarray) -> bool:
         if self.polygon is None:

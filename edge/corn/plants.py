@@ -51,7 +51,7 @@ class PlantFinder:
             eyes = (frame.left, frame.right)
             skeletons = lift(self._stereo, eyes, frame.rig.rectified, outlines)
         else:
-            skeletons = [Skeleton.unknown(outline, "no stereo calibration") for outline in outlines]
+            skeletons = [Skeleton.unknown(outline, frame.no_depth.reason) for outline in outlines]
         size, up = frame.left.shape[1::-1], self._site.mount.up(frame.up)
         plants = []
         for outline, skeleton in zip(outlines, skeletons, strict=True):
