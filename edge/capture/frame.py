@@ -1,7 +1,7 @@
 """The one frame type that every source gives."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 
 import cv2
 import numpy as np
@@ -31,6 +31,7 @@ class Frame:
     no_depth: Missing = NO_CALIBRATION  # why there are no millimetres, when there is no rig
     quarter_turns: int = 0  # clockwise, since the camera took it
     time_is_guessed: bool = False  # its recording states no frame rate
+    taken: date | datetime | None = None  # as a file says; `captured` is then when it was read
 
     @property
     def size(self) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from calibration.files import Calibration
-from edge.capture import video, zed
+from edge.capture import dates, video, zed
 from edge.capture.frame import Frame
 from edge.capture.pictures import PICTURE_SUFFIXES, list_pictures, read_picture
 from edge.core.errors import EXPECTED_ERRORS
@@ -45,7 +45,8 @@ def stereo_photos(path: Path) -> dict[Path, Path | None]:
 
 
 def read_photo(left: Path, right: Path | None) -> Frame:
-    return Frame(str(left), read_picture(left), read_picture(right) if right else None)
+    eyes = read_picture(left), read_picture(right) if right else None
+    return Frame(str(left), *eyes, taken=dates.of_photo(left))
 
 
 def _raise(error: Exception) -> None:

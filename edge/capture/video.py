@@ -1,6 +1,7 @@
 """Video files, with their true timestamps."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from edge.capture import dates
 from edge.capture.frame import Frame
 from edge.core.errors import UserError
 
@@ -65,17 +67,19 @@ def read_video(path: Path) -> Iterator[Frame]:
     with _open(path) as container:
         stream = container.streams.video[0]
         period, converter = 1 / float(stream.guessed_rate or 30), VideoReformatter()
-        count, time_s = 0, -np.inf
+        count, time_s, taken = 0, -np.inf, dates.of_video(path, container.metadata)
         try:
             for picture in _pictures(container):
                 # AVI stores no presentation times, so reordered frames come with jumbled ones.
                 jumbled = container.format.name == "avi" and stream.codec_context.has_b_frames
                 stamp = count * period if jumbled or picture.time is None else picture.time
                 # Time must rise, and some recorders repeat a stamp.
-                time_s = max(stamp, time_s + period / 10)
+                before_s, time_s = time_s, max(stamp, time_s + period / 10)
+                if count and isinstance(taken, datetime):
+                    taken += timedelta(seconds=time_s - before_s)
                 stored = converter.reformat(picture, format="bgr24").to_ndarray()
                 image = np.ascontiguousarray(np.rot90(stored, round(picture.rotation / 90)))
-                yield Frame(str(path), image, time_s=time_s)
+                yield Frame(str(path), image, time_s=time_s, taken=taken)
                 count += 1
         except av.FFmpegError as error:
             raise UserError(f"{path}: damaged after frame {count}") from error

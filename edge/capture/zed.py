@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from calibration.rig import Lens, StereoRig
+from edge.capture import dates
 from edge.capture.arrival import ArrivalClock
 from edge.capture.frame import Frame
 from edge.core.errors import UserError
@@ -140,7 +141,7 @@ def _frames(
             left, right = eye(sl.VIEW.LEFT), eye(sl.VIEW.RIGHT)
             arrived_s = seconds(sl.TIME_REFERENCE.IMAGE)
             if max_exposure_percent is None:
-                yield Frame(source, left, right, rig, arrived_s)
+                yield Frame(source, left, right, rig, arrived_s, taken=dates.of_stamp(arrived_s))
                 continue
             # The SDK's stamps follow the wall clock, which can jump, so only the age is used.
             time_s, captured = clock.stamp(seconds(sl.TIME_REFERENCE.CURRENT) - arrived_s)

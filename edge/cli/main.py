@@ -3,10 +3,22 @@
 import sys
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from edge.cli import measuring
+from edge.cli.options import (
+    INSTALLED_CONFIG,
+    BackendName,
+    CalibrationFile,
+    ConfigFile,
+    Engines,
+    Input,
+    OneCrop,
+    Out,
+    Weights,
+)
 from edge.cli.startup import prepare_process
 from edge.core.choices import (
     DEFAULT_ENGINES,
@@ -14,14 +26,9 @@ from edge.core.choices import (
     Crop,
     ExportFormat,
     RunnerSettings,
-    TrackerName,
 )
-from edge.core.errors import UserError, run_command
-
-if TYPE_CHECKING:
-    from edge.cli.wheat import WheatJob
-
-INSTALLED_CONFIG = Path("/etc/cropstand/config.yaml")
+from edge.core.errors import run_command
+from edge.core.version import version
 
 app = typer.Typer(
     help="Measures corn and follows wheat ears in the wind, from a camera stand or from files.",
@@ -31,41 +38,22 @@ app = typer.Typer(
 )
 
 
-def _rate(value: float | None) -> float | None:
-    if value is not None and not 0.1 <= value <= 2000:
-        raise typer.BadParameter("must be from 0.1 to 2000")
-    return value
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"cropstand {version()}")
+        raise typer.Exit
 
 
-Input = Annotated[
-    Path, typer.Argument(metavar="INPUT", help="A photo, a folder, a video or an SVO recording.")
-]
-Out = Annotated[Path, typer.Option(help="Folder for the results.")]
-ConfigFile = Annotated[Path, typer.Option(help="The stand's YAML file.")]
-CalibrationFile = Annotated[
-    Path | None,
-    typer.Option(help="ZED, OpenCV or ROS stereo calibration. Pictures then hold both eyes."),
-]
-SiteFile = Annotated[
-    Path | None, typer.Option(help="YAML with plots and mount, or a stand's configuration.")
-]
-Overlay = Annotated[bool, typer.Option(help="Draw the results.")]
-Weights = Annotated[
-    Path | None, typer.Option(help="Folder of weights to use in place of the shipped ones.")
-]
-BackendName = Annotated[Backend, typer.Option(help="auto takes TensorRT wherever it is installed.")]
-Engines = Annotated[Path, typer.Option(help="Folder of TensorRT engines.")]
-OneCrop = Annotated[Crop | None, typer.Argument(show_default="both")]
-Tracker = Annotated[TrackerName, typer.Option()]
-WindowLength = Annotated[
-    float, typer.Option(min=1, max=120, help="A longer recording is analysed in such windows.")
-]
-WindFile = Annotated[
-    Path | None, typer.Option(help="CSV or .xlsx with speed_m_s, and time_s or time.")
-]
-Start = Annotated[
-    str | None, typer.Option(help="ISO time of the first frame, for --wind with clock times.")
-]
+@app.callback()
+def _common_options(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -96,107 +84,8 @@ def run(config: ConfigFile) -> None:
     run_stand(config)
 
 
-@app.command()
-def corn(
-    source: Input,
-    out: Out,
-    calibration: CalibrationFile = None,
-    site: SiteFile = None,
-    burst_frames: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=9, help="Fuse a video's frames as a stand does.", show_default="each alone"
-        ),
-    ] = None,
-    overlay: Overlay = True,
-    weights: Weights = None,
-    backend: BackendName = Backend.auto,
-    engines: Engines = DEFAULT_ENGINES,
-) -> None:
-    """Measure corn plants: skeletons and traits."""
-    from edge.cli.corn import measure_corn
-    from edge.cli.job import open_recording, read_site
-    from edge.pipeline.base import Setup
-
-    setup = Setup(RunnerSettings(backend, weights, engines), read_site(site))
-    recording = open_recording(source, calibration, setup.site)
-    measure_corn(recording, out, setup, burst_frames, overlay)
-
-
-def _wheat_job(
-    out: Path,
-    site: Path | None,
-    tracker: TrackerName,
-    window_s: float,
-    wind: Path | None,
-    start: str | None,
-    overlay: bool,
-) -> "WheatJob":
-    from edge.cli.job import read_site
-    from edge.cli.wheat import WheatJob
-    from edge.core.config import Wheat
-    from edge.formats.tables import parse_time
-    from edge.formats.wind_file import read_wind
-
-    try:
-        started = parse_time(start) if start else None
-    except ValueError:
-        raise UserError(f"--start: {start!r} is not a time like 2027-06-01T14:30:00") from None
-    settings = Wheat(window_s=window_s, tracker=tracker)
-    return WheatJob(
-        out, read_site(site), settings, read_wind(wind, started) if wind else None, overlay
-    )
-
-
-@app.command()
-def wheat(
-    source: Input,
-    out: Out,
-    min_score: Annotated[
-        float | None, typer.Option(min=0.001, max=1, help="Lowest score of a box that is kept.")
-    ] = None,
-    fps: Annotated[
-        float | None,
-        typer.Option(
-            callback=_rate, help="True frame rate: for slow motion, or a folder of frames."
-        ),
-    ] = None,
-    calibration: CalibrationFile = None,
-    site: SiteFile = None,
-    tracker: Tracker = TrackerName.rooted,
-    window_s: WindowLength = 30,
-    wind: WindFile = None,
-    start: Start = None,
-    overlay: Overlay = True,
-    weights: Weights = None,
-    backend: BackendName = Backend.auto,
-    engines: Engines = DEFAULT_ENGINES,
-) -> None:
-    """Count wheat ears in photos, or follow them through a video."""
-    from edge.cli.job import open_recording
-
-    job = _wheat_job(out, site, tracker, window_s, wind, start, overlay)
-    recording = open_recording(source, calibration, job.site, fps)
-    job.measure(recording, RunnerSettings(backend, weights, engines), min_score)
-
-
-@app.command()
-def track(
-    detections: Annotated[Path, typer.Argument(help="MOTChallenge detections from any detector.")],
-    fps: Annotated[float, typer.Option(callback=_rate, help="Frames a second.")],
-    out: Out,
-    site: SiteFile = None,
-    tracker: Tracker = TrackerName.rooted,
-    window_s: WindowLength = 30,
-    wind: WindFile = None,
-    start: Start = None,
-    overlay: Overlay = True,
-) -> None:
-    """Follow wheat ears through ready-made detections."""
-    job = _wheat_job(out, site, tracker, window_s, wind, start, overlay)
-    if job.site.needs_distances:
-        raise UserError(f"{site}: detections have no distances, so plots cannot have a range")
-    job.track(detections, fps)
+for command in (measuring.corn, measuring.wheat, measuring.track):
+    app.command()(command)
 
 
 @app.command()

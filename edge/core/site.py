@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
@@ -79,6 +80,7 @@ def plot_fields(plot: Plot | None) -> dict[str, str | None]:
 
 
 class Site(Settings):
+    timezone: ZoneInfo | None = None  # None: the computer's own
     mount: Mount = Mount()
     plots: Annotated[list[Plot], Field(max_length=MAX_PLOTS)] = []
 

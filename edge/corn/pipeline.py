@@ -12,6 +12,7 @@ from edge.core.traits import Missing, Value, Values
 from edge.corn.history import UNKNOWN_PLANT, Identity, PlantHistory
 from edge.corn.measuring.burst import Burst, MeasuredPlant, fuse
 from edge.corn.plants import Plant, PlantFinder
+from edge.inference import networks
 from edge.pipeline.base import BLANK, Pipeline, Setup
 from edge.pipeline.sink import Measurement, Sink, View
 
@@ -46,6 +47,8 @@ def _doubt(plants: list[Plant]) -> float:
 
 
 class CornPipeline(Pipeline):
+    networks = (networks.CORN, networks.STEREO)
+
     def __init__(self, setup: Setup, sink: Sink, burst_frames: int | None = None) -> None:
         """Without `burst_frames`, each frame of a video is measured alone, as a photo is."""
         super().__init__(setup, sink)

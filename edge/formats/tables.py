@@ -45,6 +45,7 @@ class Table:
     lines: list[int]
     rows: list[list[str]]
     decimal_mark: str | None  # where the format settles it
+    headings: list[str]  # as they were typed
 
     def place(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
@@ -169,17 +170,17 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], needs: str) -
     try:
         for rows, decimal_mark in (_worksheets if is_workbook else _dialects)(path):
             for _, cells in islice(rows, HEADER_WITHIN_ROWS):
-                if is_header(names := [column_name(cell) for cell in cells]):
-                    return _table(path, names, rows, decimal_mark, is_workbook)
+                if is_header([column_name(cell) for cell in cells]):
+                    return _table(path, cells, rows, decimal_mark, is_workbook)
     except (csv.Error, zipfile.BadZipFile, KeyError, ParseError) as error:
         raise UserError(f"{path}: damaged ({error})") from error
     raise UserError(f"{path}: needs to be .xlsx or UTF-8 CSV, with {needs}")
 
 
 def _table(
-    path: Path, names: list[str], rows: Rows, decimal_mark: str | None, is_workbook: bool
+    path: Path, headings: list[str], rows: Rows, decimal_mark: str | None, is_workbook: bool
 ) -> Table:
-    lines, kept = [], []
+    names, lines, kept = list(map(column_name, headings)), [], []
     for line, cells in rows:
         if not "".join(cells).strip() or (cells[0].startswith("#") and not "".join(cells[1:])):
             continue
@@ -189,4 +190,4 @@ def _table(
         if column_name(cells[0]) != names[0] or list(map(column_name, cells)) != names:
             lines.append(line)
             kept.append(cells)
-    return Table(path, names, lines, kept, decimal_mark)
+    return Table(path, names, lines, kept, decimal_mark, headings)

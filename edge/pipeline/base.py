@@ -11,6 +11,9 @@ from edge.capture.frame import Frame
 from edge.capture.quality import FrameInspector
 from edge.core.choices import RunnerSettings
 from edge.core.site import Site
+from edge.core.version import version
+from edge.inference.networks import Network
+from edge.pipeline.provenance import Provenance, calibration_id, weights_id
 from edge.pipeline.sink import Measurement, Sink
 from edge.pipeline.watch import StandWatch
 
@@ -35,10 +38,12 @@ class Progress(NamedTuple):
 
 class Pipeline(ABC):
     backend: str
+    networks: tuple[Network, ...]
 
     def __init__(self, setup: Setup, sink: Sink) -> None:
         self._setup, self._sink = setup, sink
         self._inspector, self._watch = FrameInspector(setup.live), StandWatch()
+        self._weights = weights_id(self.networks, setup.runners.weights)
         self._last: Frame | None = None
         self._skipped = False  # a frame was rejected since the last
 
@@ -87,6 +92,8 @@ class Pipeline(ABC):
     def _deliver(self, measurement: Measurement) -> None:
         alerts = (*measurement.alerts, *self._watch.observe(measurement.frame))
         row_offset_px = self._watch.row_offset_px
+        made_by = Provenance(version(), self._weights, calibration_id(measurement.frame.rig))
+        measurement = replace(measurement, provenance=made_by)
         self._sink.measured(replace(measurement, alerts=alerts, row_offset_px=row_offset_px))
 
     @abstractmethod

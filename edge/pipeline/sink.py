@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from edge.capture.frame import Frame
 from edge.core.alerts import Alert
+from edge.pipeline.provenance import Provenance
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Measurement:
     alerts: tuple[Alert, ...] = ()
     row_offset_px: float | None = None  # between the eyes, once rectified
     state: Mapping[str, str] = field(default_factory=dict)  # for Setup.recall in a later run
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 class Sink:

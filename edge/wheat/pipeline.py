@@ -12,6 +12,7 @@ from edge.core.alerts import Alert
 from edge.core.config import Wheat
 from edge.core.site import Plot, plot_fields
 from edge.core.traits import Values
+from edge.inference import networks
 from edge.pipeline.base import BLANK, Pipeline, Setup
 from edge.pipeline.sink import Measurement, Sink, View
 from edge.wheat.analysis import PlotSway, analyse
@@ -60,6 +61,8 @@ def _doubt(ears: Detections) -> float:
 
 
 class WheatPipeline(Pipeline):
+    networks = (networks.WHEAT,)
+
     def __init__(self, setup: Setup, sink: Sink, options: WheatOptions | None = None) -> None:
         super().__init__(setup, sink)
         self._options = options = options or WheatOptions()

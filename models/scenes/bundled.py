@@ -10,7 +10,7 @@ import numpy as np
 
 from calibration.opencv_files import as_opencv_yaml
 from edge import demo
-from edge.outputs.report.video import VideoWriter
+from edge.formats.video_writer import VideoWriter
 from models.scenes import backdrops, wheat
 from models.scenes.corn import CornPlant, grow_corn
 from models.scenes.stereo_rig import CornScene, photograph

@@ -12,10 +12,10 @@ from edge.capture.frame import Frame
 from edge.core import traits
 from edge.core.site import PLOT_FIELDS, Site, plot_fields
 from edge.formats import mot
+from edge.formats.video_writer import VideoWriter
 from edge.outputs.report import overlays
 from edge.outputs.report.plots import PlotTable
 from edge.outputs.report.results import Results
-from edge.outputs.report.video import VideoWriter
 from edge.wheat.analysis import PlotSway
 from edge.wheat.pipeline import TRAIL_FRAMES
 from edge.wheat.sway.ears import Ear

@@ -15,7 +15,7 @@ from edge.capture import arrival, uvc
 from edge.capture.pictures import read_picture
 from edge.capture.recordings import Recording
 from edge.core.errors import UserError
-from edge.outputs.report.video import VideoWriter
+from edge.formats.video_writer import VideoWriter
 
 PICTURE = np.kron(
     np.arange(48, dtype=np.uint8).reshape(4, 4, 3) * 5, np.ones((16, 24, 1), np.uint8)

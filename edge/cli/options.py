@@ -1,0 +1,51 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.core.choices import (
+    Backend,
+    Crop,
+    TrackerName,
+)
+
+INSTALLED_CONFIG = Path("/etc/cropstand/config.yaml")
+
+
+def frame_rate(value: float | None) -> float | None:
+    if value is not None and not 0.1 <= value <= 2000:
+        raise typer.BadParameter("must be from 0.1 to 2000")
+    return value
+
+
+Input = Annotated[
+    Path, typer.Argument(metavar="INPUT", help="A photo, a folder, a video or an SVO recording.")
+]
+Out = Annotated[Path, typer.Option(help="Folder for the results.")]
+ConfigFile = Annotated[Path, typer.Option(help="The stand's YAML file.")]
+CalibrationFile = Annotated[
+    Path | None,
+    typer.Option(help="ZED, OpenCV or ROS stereo calibration. Pictures then hold both eyes."),
+]
+SiteFile = Annotated[
+    Path | None, typer.Option(help="YAML with plots and mount, or a stand's configuration.")
+]
+Overlay = Annotated[bool, typer.Option(help="Draw the results.")]
+Weights = Annotated[
+    Path | None, typer.Option(help="Folder of weights to use in place of the shipped ones.")
+]
+BackendName = Annotated[Backend, typer.Option(help="auto takes TensorRT wherever it is installed.")]
+Engines = Annotated[Path, typer.Option(help="Folder of TensorRT engines.")]
+OneCrop = Annotated[Crop | None, typer.Argument(show_default="both")]
+Tracker = Annotated[TrackerName, typer.Option()]
+WindowLength = Annotated[
+    float, typer.Option(min=1, max=120, help="A longer recording is analysed in such windows.")
+]
+WindFile = Annotated[
+    Path | None, typer.Option(help="CSV or .xlsx with speed_m_s, and time_s or time.")
+]
+Start = Annotated[
+    str | None, typer.Option(help="ISO time of the first frame, for --wind with clock times.")
+]
