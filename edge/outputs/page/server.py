@@ -4,6 +4,8 @@ import hashlib
 import hmac
 import json
 import logging
+import re
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -41,16 +43,21 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = MAX_CONNECTIONS
 
     def __init__(self, settings: Web, token: str | None, content: PageContent) -> None:
         self.content, self.key = content, token and _digest(token)
         self._room = threading.Semaphore(MAX_CONNECTIONS)
+        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         super().__init__((settings.host, settings.port), _Handler)
 
     def server_bind(self) -> None:
-        # HTTPServer's own looks this computer's name up, which can hang with no network.
+        # HTTPServer looks this computer's name up, which can hang with no network.
         TCPServer.server_bind(self)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
@@ -74,14 +81,15 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError, TimeoutError):
             if key is None:
                 # Another site's name, pointed at this computer, must not read the page.
-                allowed = self.headers.get("Host", "").split(":")[0] in LOOPBACK_NAMES
+                host = re.sub(r":\d+$", "", self.headers.get("Host", ""))
+                allowed = host in map(_in_url, LOOPBACK_NAMES)
             elif hmac.compare_digest(_digest(parse_qs(address.query).get("token", [""])[0]), key):
                 lasting = f"{cookie}; HttpOnly; SameSite=Lax; Max-Age=31536000"
                 return self._send(HTTPStatus.SEE_OTHER, {"Location": "/", "Set-Cookie": lasting})
             else:
                 offered = self.headers.get("Cookie", "").split(";")
                 allowed = any(
-                    hmac.compare_digest(own.strip().encode(), cookie.encode()) for own in offered
+                    hmac.compare_digest(part.strip().encode(), cookie.encode()) for part in offered
                 )
             if not allowed:
                 return self.send_error(
@@ -138,6 +146,6 @@ def serve_page(settings: Web, content: PageContent) -> Iterator[str | None]:
     with server:
         threading.Thread(target=server.serve_forever, args=(0.2,), name="page", daemon=True).start()
         try:
-            yield f"http://{settings.host}:{server.server_address[1]}/"
+            yield f"http://{_in_url(settings.host)}:{server.server_address[1]}/"
         finally:
             server.shutdown()
