@@ -16,6 +16,8 @@ from edge.corn.plants import Plant
 MEMORY_S = 7 * DAY_S
 READING_EVERY_S = HOUR_S / 2
 FORGET_PLANT_S, FORGET_LEAF_S = 30 * DAY_S, 10 * DAY_S
+LONGEST_STEP_S = 2 * DAY_S  # a longer gap is an outage or a jump of the clock, which look alike
+UNCHANGED_HEIGHT_SHARE = 0.2  # more than a height's error, and less than a month's growth
 ROOT_TOLERANCE_MM = np.array(
     [90.0, 200.0, 250.0]
 )  # weeds hide the foot, and depth is the least sure
@@ -63,17 +65,36 @@ class KnownPlant(BaseModel):
     plant: int
     root_mm: tuple[float, float, float]
     time: float  # when it was last seen
+    unseen_s: float = 0.0  # for how long the stand has measured without seeing it
     latest: list[Reading] = []
     readings: list[Reading] = []  # thinned, and older than `latest`
     leaves: list[KnownLeaf] = []
     next_leaf: int = 1
     raised: list[str] = []
 
+    def gain_mm(self, plant: Plant) -> float:
+        """In height since it was last seen; NaN when that is not known."""
+        return _median([traits.number(plant.traits["height_mm"])]) - self.height_mm
+
+    @property
+    def height_mm(self) -> float:
+        return _median([reading.height_mm for reading in self.latest])
+
+    def bridge_gap(self, time: float, plant: Plant) -> None:
+        """When the clock cannot say how long its leaves were unseen, its growth does."""
+        gap_s = time - self.time
+        if not 0 <= gap_s <= LONGEST_STEP_S:
+            grown_s = np.nan_to_num(self.gain_mm(plant)) / COLLAR_RISE_MM_DAY * DAY_S
+            for leaf in self.leaves:
+                leaf.time += gap_s - max(min(float(grown_s), gap_s), 0)
+
     def add(self, reading: Reading) -> None:
-        self.latest.append(reading)
+        # Readings from the future were taken while the clock was wrong.
+        self.readings = [r for r in self.readings if r.time <= reading.time]
+        self.latest = [*(r for r in self.latest if r.time <= reading.time), reading]
         if len(self.latest) > CONFIRMATIONS:
             older = self.latest.pop(0)
-            self.readings = [r for r in self.readings if 0 <= reading.time - r.time < MEMORY_S]
+            self.readings = [r for r in self.readings if older.time - r.time < MEMORY_S]
             if not self.readings or older.time - self.readings[-1].time >= READING_EVERY_S:
                 self.readings.append(older)
 
@@ -122,6 +143,8 @@ class KnownPlant(BaseModel):
             .reshape(-1, 2)
             .T
         )
+        if len(gaps := np.flatnonzero(np.diff(days) * DAY_S > LONGEST_STEP_S)):
+            days, heights = days[gaps[-1] + 1 :], heights[gaps[-1] + 1 :]
         if len(days) < 2 * CONFIRMATIONS or np.ptp(days) * DAY_S < least_span_s:
             return Missing("measured for less than a day")
         # Theil and Sen's slope. SciPy's would add a sixth of a second to every start.
@@ -178,8 +201,9 @@ class PlantHistory(BaseModel):
     def observe(self, time: float, plants: list[Plant]) -> list[Identity]:
         """With an unset clock, plants keep their ids but their past is left as it was."""
         if clock.is_set(time):
-            if self.time:
-                self.plants = [own for own in self.plants if time - own.time < FORGET_PLANT_S]
+            for known in self.plants:
+                known.unseen_s += min(max(time - self.time, 0), LONGEST_STEP_S)
+            self.plants = [known for known in self.plants if known.unseen_s < FORGET_PLANT_S]
             self.time = time
         stems = {
             i: p.skeleton.stem_mm
@@ -187,8 +211,10 @@ class PlantHistory(BaseModel):
             if not isinstance(p.skeleton.stem_mm, Missing)
         }
         roots = np.array([stem[0] for stem in stems.values()]).reshape(-1, 1, 3)
-        known_roots = np.array([known.root_mm for known in self.plants]).reshape(-1, 3)
-        same = cheapest_pairs((((roots - known_roots) / ROOT_TOLERANCE_MM) ** 2).sum(-1), 1)
+        same, placed = self._match(roots), [plants[index] for index in stems]
+        if self._is_new_crop([(self.plants[same[row]], placed[row]) for row in same]):
+            self.plants = [known for known in self.plants if not self._is_long_unseen(known)]
+            same = self._match(roots)
 
         identities = [
             Identity(None, [None] * len(p.leaf_traits), Missing("the plant has no position"), [])
@@ -206,12 +232,29 @@ class PlantHistory(BaseModel):
             )
         return identities
 
+    def _match(self, roots: np.ndarray) -> dict[int, int]:
+        known_roots = np.array([known.root_mm for known in self.plants]).reshape(-1, 3)
+        return cheapest_pairs((((roots - known_roots) / ROOT_TOLERANCE_MM) ** 2).sum(-1), 1)
+
+    def _is_long_unseen(self, known: KnownPlant) -> bool:
+        return self.time - known.time >= FORGET_PLANT_S
+
+    def _is_new_crop(self, pairs: list[tuple[KnownPlant, Plant]]) -> bool:
+        """After a month by the clock, plants that are as tall as before show that it jumped."""
+        changed = [
+            abs(known.gain_mm(plant)) > UNCHANGED_HEIGHT_SHARE * known.height_mm
+            for known, plant in pairs
+            if self._is_long_unseen(known)
+        ]
+        return sum(changed) > len(changed) / 2
+
 
 def _update(
     known: KnownPlant, time: float, plant: Plant, stem: np.ndarray, clock_is_set: bool
 ) -> Identity:
     x, y, z = (0.9 * np.array(known.root_mm) + 0.1 * stem[0]).tolist()
-    known.root_mm, known.time = (x, y, z), time
+    known.bridge_gap(time, plant)
+    known.root_mm, known.time, known.unseen_s = (x, y, z), time, 0.0
     leaves = known.identify_leaves(time, plant.leaf_traits)
     if not clock_is_set:
         return Identity(known.plant, leaves, Missing("the clock is not set"), [])

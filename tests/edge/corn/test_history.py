@@ -23,14 +23,14 @@ class Season:
             "leaf_count": len(leaves),
             "ear_height_mm": Missing("no ear"),
         }
-        own = tuple(
+        leaf_traits = tuple(
             {
                 "collar_height_mm": height * (rank + 1) / 9 + noise(0, 12),
                 "azimuth_deg": (rank * 180 + noise(0, 10)) % 360,
             }
             for rank in leaves
         )
-        return Plant(None, Skeleton(stem, ()), traits, own, None)
+        return Plant(None, Skeleton(stem, ()), traits, leaf_traits, None)
 
     def see(self, *plants, epoch=EARLIEST_TIME):
         history = PlantHistory.model_validate_json(self.stored)
@@ -51,7 +51,7 @@ def test_plants_and_leaves_keep_their_ids_as_they_grow_and_hide():
     identity = season.grow(0.25, leaves=[2, 3, 5, 6, 7])
     assert (identity.plant, identity.leaves) == (1, [3, 4, 6, 7, 8])
     assert identity.growth_mm_day == pytest.approx(40, abs=8)
-    assert [own.plant for own in season.see(season.plant(x=-250), season.plant())] == [2, 1]
+    assert [seen.plant for seen in season.see(season.plant(x=-250), season.plant())] == [2, 1]
     assert season.alerts == []
 
 
@@ -63,6 +63,40 @@ def test_a_boot_into_1970_costs_neither_ids_nor_the_past():
     assert (lost_in_time.plant, lost_in_time.growth_mm_day) == (1, Missing("the clock is not set"))
     identity = season.grow(0.25)
     assert (identity.plant, identity.growth_mm_day) == (1, pytest.approx(40, abs=10))
+
+
+@pytest.mark.parametrize("jump_days", [3, 12, 45, 3650, -100])
+@pytest.mark.parametrize("wrong_for", [1, 12])
+def test_a_jump_of_the_clock_costs_no_id_and_gives_no_wrong_growth(jump_days, wrong_for):
+    season, right = Season(), EARLIEST_TIME + 200 * DAY_S
+    wrong = right + jump_days * DAY_S
+    for step, epoch in enumerate([right] * 16 + [wrong] * wrong_for + [right] * 8):
+        height = 500 + 40 * season.day
+        plants = [season.plant(x, height) for x in (0, 400)]
+        identities = season.see(*plants[: 1 if step == 16 else 2], epoch=epoch)
+        for number, identity in enumerate(identities, 1):
+            assert (identity.plant, identity.leaves) == (number, list(range(1, 9)))
+            growth = identity.growth_mm_day
+            assert isinstance(growth, Missing) or growth == pytest.approx(40, abs=25)
+    assert identity.growth_mm_day == pytest.approx(40, abs=15)
+    assert season.alerts == []
+
+
+def test_next_years_seedling_in_the_same_place_is_a_new_plant():
+    season = Season()
+    season.grow(2, height=2200)
+    season.day += 250
+    season.see()
+    assert season.grow(2, height=300).plant == 2
+    assert season.alerts == []
+
+
+def test_a_plant_missed_for_a_month_of_measurements_is_forgotten():
+    season = Season()
+    season.grow(1, height=800)
+    for _ in range(31 * 4):
+        season.see()
+    assert season.grow(0.25, height=800).plant == 2
 
 
 def test_growth_needs_a_day():
