@@ -19,6 +19,7 @@ from edge.outputs.page.content import PageContent
 from edge.outputs.page.server import serve_page
 from edge.stand.health import HealthReporter, Vitals
 from edge.stand.pipelines import open_pipeline
+from edge.stand.schedule import next_due
 from edge.stand.sink import StandSink
 from edge.stand.sources import open_source
 from edge.store.database import Store
@@ -36,7 +37,8 @@ class Daemon:
     def __init__(self, config: Config, stop: threading.Event) -> None:
         self._config, self._stop = config, stop
         self._vitals, self._commands, self._page = Vitals(), Commands(), PageContent(config)
-        self._due = 0.0
+        self._due = time.monotonic()
+        self._started: float | None = None  # the measurement that is under way
         self._bad_since: float | None = None
         self._silent_since: float | None = None
         self._loss_announced = self._previewing = False
@@ -124,21 +126,19 @@ class Daemon:
         vitals.frames += 1
         vitals.dropped_frames, vitals.last_frame_at = self._source.dropped, time.monotonic()
         self._silent_since, self._loss_announced = None, False
+        arrived = time.monotonic()
         fault, complete = self._pipeline.feed(frame)
         if fault:
             self._reject(fault)
             return
         self._bad_since = None
         self._set_camera("ok")
+        self._started = self._started or arrived
         if complete:
-            self._after_measurement()
-
-    def _after_measurement(self) -> None:
-        now, interval_s = time.monotonic(), self._config.measurement_interval_s
-        self._vitals.measurements += 1
-        # Counted from when it was due, so the schedule does not slip; but never catching up.
-        on_time = self._due + interval_s
-        self._rest_until(on_time if on_time > now else now + interval_s, "resting")
+            vitals.measurements += 1
+            interval_s = self._config.measurement_interval_s
+            due = next_due(self._due, self._started, time.monotonic(), interval_s)
+            self._rest_until(due, "resting")
 
     def _reject(self, fault: str) -> None:
         now = time.monotonic()
@@ -155,7 +155,7 @@ class Daemon:
                 self._source.reset()
 
     def _rest_until(self, due: float, state: str) -> None:
-        self._due = due
+        self._due, self._started = due, None
         if due - time.monotonic() >= MIN_REST_S:
             self._previewing = self._page.is_watched
             if not self._previewing:
@@ -165,6 +165,7 @@ class Daemon:
 
     def _camera_is_silent(self, fault: str) -> None:
         self._set_camera("lost", fault)
+        self._started = None
         self._silent_since = self._silent_since or time.monotonic()
         if time.monotonic() - self._silent_since > CAMERA_LOST_S and not self._loss_announced:
             self._loss_announced = True
