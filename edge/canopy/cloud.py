@@ -13,8 +13,19 @@ from edge.core.images import rescale
 
 WORKING_PIXELS = 960 * 540  # enough to show a tassel from 3 m
 BLOCK_PX = 5
-MIN_CONTRAST_LEVELS = 6  # across a block; sensor noise gives less
+MIN_CORRELATION = 0.6  # of a block with its match; sensor noise seldom reaches this
+NOISE_LEVELS = 1.0  # so that blocks with no texture at all do not correlate
+MIN_PATCH_PIXELS = 30  # at one depth; chance matches come in smaller patches
 FURTHEST_MM = 6000.0  # beyond this, a quarter pixel moves a ZED's point by a hand's width
+
+
+def _correlation(left: np.ndarray, right: np.ndarray, disparity: np.ndarray) -> np.ndarray:
+    """Of each block with its match, along the rows, since only that says where it lies."""
+    rows, columns = np.indices(left.shape, np.float32)
+    partner = cv2.remap(right, columns - disparity, rows, cv2.INTER_LINEAR)
+    a, b = (cv2.Sobel(eye, cv2.CV_32F, 1, 0, ksize=1) for eye in (left, partner))
+    shared, total = (cv2.blur(power, (BLOCK_PX,) * 2) for power in (2 * a * b, a * a + b * b))
+    return shared / (total + 4 * NOISE_LEVELS**2)
 
 
 def point_cloud(
@@ -37,16 +48,13 @@ def point_cloud(
         disp12MaxDiff=1,
         preFilterCap=31,
         uniquenessRatio=15,
-        speckleWindowSize=50,
-        speckleRange=1,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
-    disparity = matcher.compute(left, right) / np.float32(16)
-    contrast = cv2.morphologyEx(left, cv2.MORPH_GRADIENT, np.ones((1, BLOCK_PX), np.uint8))
-    sure = (contrast >= MIN_CONTRAST_LEVELS) & (
-        disparity > small.depth_times_disparity / FURTHEST_MM
-    )
+    sixteenths = matcher.compute(left, right)
+    doubtful = _correlation(left, right, sixteenths / np.float32(16)) < MIN_CORRELATION
     # The black around a rectified picture has an edge that matches itself.
-    sure &= cv2.erode(left, np.ones((BLOCK_PX + 2,) * 2, np.uint8)) > 0
-    rows, columns = np.nonzero(sure)
-    return small.triangulate(np.c_[columns - search, rows], disparity[sure])
+    doubtful |= cv2.erode(left, np.ones((BLOCK_PX + 2,) * 2, np.uint8)) == 0
+    sixteenths[doubtful] = 0
+    cv2.filterSpeckles(sixteenths, 0, MIN_PATCH_PIXELS, 16)
+    rows, columns = np.nonzero(sixteenths > 16 * small.depth_times_disparity / FURTHEST_MM)
+    return small.triangulate(np.c_[columns - search, rows], sixteenths[rows, columns] / 16)

@@ -62,9 +62,25 @@ PLANT = (
 GROWTH = (
     Trait("growth_mm_day", "mm/day", 1, "Robust slope of the height over the last three days"),
 )
+CANOPY_HEIGHT = (
+    Trait(
+        "canopy_height_mm",
+        "mm",
+        0,
+        "Median height above the soil of the tops of the plot's plants; from the side, of its "
+        "front row",
+    ),
+    Trait(
+        "canopy_growth_mm_day",
+        "mm/day",
+        1,
+        "Robust slope of the canopy's height over the last three days",
+    ),
+)
 MEDIAN_OVER_PLANTS = ("height_mm", "ear_height_mm", "leaf_count", "growth_mm_day")
 CORN_PLOT = (
     Trait("plants", "", 0, "Plants seen"),
+    *CANOPY_HEIGHT,
     *(
         replace(
             trait,
@@ -194,8 +210,9 @@ CANOPY = (
     ),
     Trait("duration_s", "s", 1, "From the first frame to the last"),
     Trait("frames", "", 0, "Frames analysed"),
+    *CANOPY_HEIGHT,
 )
-EAR_COUNT = (Trait("ears", "", 0, "Ears found in the photo"),)
+EAR_COUNT = (Trait("ears", "", 0, "Ears found in the photo"), CANOPY_HEIGHT[0])
 
 
 def derive(formula: Callable[..., Value], *values: Value) -> Value:

@@ -9,6 +9,13 @@ from edge.core import clock, polylines, traits
 from edge.core.alerts import Alert, newly_true
 from edge.core.assignment import cheapest_pairs
 from edge.core.clock import DAY_S, HOUR_S
+from edge.core.growth import (
+    GROWTH_SPAN_S,
+    LONGEST_STEP_S,
+    MIN_GROWTH_SPAN_S,
+    NO_SEASON,
+    growth_mm_day,
+)
 from edge.core.site import plot_fields
 from edge.core.traits import Missing, Value, Values
 from edge.corn.plants import Plant
@@ -16,13 +23,11 @@ from edge.corn.plants import Plant
 MEMORY_S = 7 * DAY_S
 READING_EVERY_S = HOUR_S / 2
 FORGET_PLANT_S, FORGET_LEAF_S = 30 * DAY_S, 10 * DAY_S
-LONGEST_STEP_S = 2 * DAY_S  # a longer gap is an outage or a jump of the clock, which look alike
 UNCHANGED_HEIGHT_SHARE = 0.2  # more than a height's error, and less than a month's growth
 ROOT_TOLERANCE_MM = np.array(
     [90.0, 200.0, 250.0]
 )  # weeds hide the foot, and depth is the least sure
 COLLAR_TOLERANCE_MM, COLLAR_RISE_MM_DAY, AZIMUTH_TOLERANCE_DEG = 90.0, 60.0, 75.0
-GROWTH_SPAN_S, MIN_GROWTH_SPAN_S = 3 * DAY_S, 20 * HOUR_S
 CONFIRMATIONS = 3  # measurements in a row, each of them a burst
 LODGED_TILT_DEG, LODGED_HEIGHT_SHARE = 30.0, 0.65
 LOST_LEAVES = 3
@@ -53,7 +58,7 @@ class Identity:
     alerts: list[Alert]
 
 
-UNKNOWN_PLANT = Identity(None, [], Missing("growth needs a season of measurements"), [])
+UNKNOWN_PLANT = Identity(None, [], NO_SEASON, [])
 
 
 def _median(values: list[float | None]) -> float:
@@ -132,24 +137,8 @@ class KnownPlant(BaseModel):
 
     def growth_mm_day(self, span_s: float, least_span_s: float) -> Value:
         now = self.latest[-1].time
-        days, heights = (
-            np.array(
-                [
-                    ((r.time - now) / DAY_S, r.height_mm)
-                    for r in self.readings + self.latest
-                    if r.height_mm is not None and now - r.time <= span_s
-                ]
-            )
-            .reshape(-1, 2)
-            .T
-        )
-        if len(gaps := np.flatnonzero(np.diff(days) * DAY_S > LONGEST_STEP_S)):
-            days, heights = days[gaps[-1] + 1 :], heights[gaps[-1] + 1 :]
-        if len(days) < 2 * CONFIRMATIONS or np.ptp(days) * DAY_S < least_span_s:
-            return Missing("measured for less than a day")
-        # Theil and Sen's slope. SciPy's would add a sixth of a second to every start.
-        spans, rises = np.subtract.outer(days, days), np.subtract.outer(heights, heights)
-        return float(np.median(rises[spans > 0] / spans[spans > 0]))
+        readings = [r for r in self.readings + self.latest if now - r.time <= span_s]
+        return growth_mm_day([(r.time, r.height_mm) for r in readings if r.height_mm], least_span_s)
 
     def troubles(self) -> dict[str, tuple[bool | None, str]]:
         """For each kind of alert: whether it holds (None: it is unclear), and what to say."""

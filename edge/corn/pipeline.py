@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from edge.canopy.plots import CORN
 from edge.capture.frame import Frame
 from edge.core import traits
 from edge.core.site import Plot
@@ -48,6 +49,7 @@ def _doubt(plants: list[Plant]) -> float:
 
 class CornPipeline(Pipeline):
     networks = (networks.CORN, networks.STEREO)
+    habit = CORN
 
     def __init__(self, setup: Setup, sink: Sink, burst_frames: int | None = None) -> None:
         """Without `burst_frames`, each frame of a video is measured alone, as a photo is."""
@@ -115,18 +117,22 @@ class CornPipeline(Pipeline):
             (plant.plot, {**plant.traits, "growth_mm_day": identity.growth_mm_day})
             for plant, identity in zip(plants, identities, strict=True)
         ]
+        stems = [plant.skeleton.stem_mm for plant in plants]
+        canopies = self._canopy.measure(frame, [s[0] for s in stems if not isinstance(s, Missing)])
+        plots = tuple(
+            (plot, {**_plot_traits([values for home, values in rows if home is plot]), **canopy})
+            for plot, canopy in zip(self._setup.site.areas, canopies.traits, strict=True)
+        )
+        alerts = [alert for identity in identities for alert in identity.alerts]
         self._sink.saw(PlantsView(frame, tuple(plants)))
         self._deliver(
             CornMeasurement(
                 frame=frame,
                 doubt=_doubt(plants),
-                alerts=tuple(alert for identity in identities for alert in identity.alerts),
-                state=state,
+                alerts=(*alerts, *canopies.alerts),
+                state=state | canopies.state,
                 plants=tuple(zip(measured, identities, strict=True)),
-                plots=tuple(
-                    (plot, _plot_traits([values for home, values in rows if home is plot]))
-                    for plot in self._setup.site.areas
-                ),
+                plots=plots,
             )
         )
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.canopy.meter import CanopyMeter
+from edge.canopy.plots import Habit
 from edge.capture.frame import Frame
 from edge.capture.quality import FrameInspector
 from edge.core.choices import RunnerSettings
@@ -39,11 +41,13 @@ class Progress(NamedTuple):
 class Pipeline(ABC):
     backend: str
     networks: tuple[Network, ...]
+    habit: Habit
 
     def __init__(self, setup: Setup, sink: Sink) -> None:
         self._setup, self._sink = setup, sink
         self._inspector, self._watch = FrameInspector(setup.live), StandWatch()
         self._weights = weights_id(self.networks, setup.runners.weights)
+        self._canopy = CanopyMeter(self.habit, setup.site, setup.recall)
         self._last: Frame | None = None
         self._skipped = False  # a frame was rejected since the last
 
@@ -91,6 +95,8 @@ class Pipeline(ABC):
 
     def _deliver(self, measurement: Measurement) -> None:
         alerts = (*measurement.alerts, *self._watch.observe(measurement.frame))
+        if any(alert.kind == "stand_moved" for alert in alerts):
+            self._canopy.forget_view()
         row_offset_px = self._watch.row_offset_px
         made_by = Provenance(version(), self._weights, calibration_id(measurement.frame.rig))
         measurement = replace(measurement, provenance=made_by)

@@ -17,9 +17,8 @@ from edge.wheat.tracking import tracks
 from edge.wheat.tracking.trackers import TRACKERS
 from edge.wheat.tracking.window import Window
 
-CANOPY_TOP_SHARE = 0.75
-
 NO_EARS = Missing("no ears were followed")
+NO_PICTURES = Missing("there are no pictures")
 NO_WIND = Missing("no wind readings")
 
 
@@ -32,7 +31,6 @@ class PlotSway:
     ears: list[Ear]
     traits: Values
     stretches: list[Stretch]
-    canopy_level_mm: float | None  # of the canopy's top, upward from the camera
 
 
 @timing.stage("sway analysis")
@@ -64,6 +62,7 @@ def analyse(
         no_wind = TRAVELLING if travelling else unjoined
         values = canopy_traits([ear.traits for ear in plot_ears], measured, no_wind)
         values |= {"duration_s": float(times_s[-1]), "frames": len(times_s)}
+        values |= traits.all_missing(traits.CANOPY_HEIGHT, NO_PICTURES)  # the pipeline has them
         if travelling:
             values |= {"canopy_frequency_hz": TRAVELLING, "ears_per_m2": TRAVELLING}
         else:
@@ -71,9 +70,8 @@ def analyse(
             values["ears_per_m2"] = millimetres.ears_per_m2(
                 plot_ears, _outline(window, plot), rig, up
             )
-        level_mm = _canopy_level(window, plot, up)
         results.append(
-            PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured, level_mm)
+            PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured)
         )
     return results
 
@@ -133,7 +131,7 @@ def _flow_frequency(
     window: Window, flow: np.ndarray | None, times_s: np.ndarray, plot: Plot | None
 ) -> Value:
     if flow is None or window.first is None:
-        return Missing("there are no pictures")
+        return NO_PICTURES
     rows, columns = flow.shape[1:3]
     centres = (
         (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5)
@@ -150,12 +148,3 @@ def _distance_at(window: Window, px: np.ndarray) -> float | None:
     if not (surface := window.frames[0].surface):
         return None
     return float(surface[1][np.abs(surface[0] - px).sum(1).argmin(), 2])
-
-
-def _canopy_level(window: Window, plot: Plot | None, up: np.ndarray | None) -> float | None:
-    """From dense depth and not from ears, which a flattened crop may no longer show."""
-    if not (surface := window.frames[0].surface) or up is None:
-        return None
-    px, points_mm = surface
-    levels = (points_mm @ up)[[plot is None or plot.shows(spot) for spot in px]]
-    return float(np.quantile(levels, CANOPY_TOP_SHARE)) if len(levels) else None

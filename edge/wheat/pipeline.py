@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from edge.canopy.plots import WHEAT
 from edge.capture.frame import Frame
-from edge.core.alerts import Alert
 from edge.core.config import Wheat
-from edge.core.site import Plot, plot_fields
+from edge.core.site import Plot
 from edge.core.traits import Values
 from edge.inference import networks
 from edge.pipeline.base import BLANK, Pipeline, Setup
@@ -18,7 +18,6 @@ from edge.pipeline.sink import Measurement, Sink, View
 from edge.wheat.analysis import PlotSway, analyse
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.follower import EarFollower
-from edge.wheat.lodging import CanopyHistory
 from edge.wheat.sway.wind import Wind
 from edge.wheat.tracking.window import TrackedFrame, Window, WindowCutter
 
@@ -62,6 +61,7 @@ def _doubt(ears: Detections) -> float:
 
 class WheatPipeline(Pipeline):
     networks = (networks.WHEAT,)
+    habit = WHEAT
 
     def __init__(self, setup: Setup, sink: Sink, options: WheatOptions | None = None) -> None:
         super().__init__(setup, sink)
@@ -71,7 +71,6 @@ class WheatPipeline(Pipeline):
         self._windows = WindowCutter(options.settings.window_s, setup.batch, self._submit)
         self._waiting: tuple[Frame, Callable[[], TrackedFrame]] | None = None
         self._recent: deque[TrackedFrame] = deque(maxlen=TRAIL_FRAMES)
-        self._canopies: dict[str, CanopyHistory] = {}
         # Analysis takes about a second, in which the next window's frames must not be missed.
         self._analyst = ThreadPoolExecutor(1, "analysis")
         self._analysis: Future[None] | None = None
@@ -116,9 +115,9 @@ class WheatPipeline(Pipeline):
         site, ears = self._setup.site, self._follower.find_ears(photo)
         homes = list(map(site.plot_of, ears.centres_px, ears.points_mm[:, 2]))
         plots = []
-        for plot in site.areas:
+        for plot, canopy in zip(site.areas, self._canopy.measure(photo).traits, strict=True):
             counted = ears[np.array([home is plot for home in homes], bool)]
-            plots.append(PlotCount(plot, counted, {"ears": len(counted)}))
+            plots.append(PlotCount(plot, counted, {"ears": len(counted), **canopy}))
         self._deliver(EarCount(frame=photo, doubt=_doubt(ears), ears=ears, plots=tuple(plots)))
 
     def _wait(self) -> None:
@@ -137,28 +136,19 @@ class WheatPipeline(Pipeline):
         options = self._options
         wind = options.wind_during(window)
         plots = analyse(window, options.settings.tracker, self._setup.site, wind)
-        alerts = tuple(filter(None, (self._lodging(window.first, sway) for sway in plots)))
+        canopies = self._canopy.measure(window.first)
         self._deliver(
             SwayMeasurement(
                 frame=window.first,
                 doubt=_doubt(window.frames[0].ears),
-                alerts=alerts,
-                state={key: canopy.model_dump_json() for key, canopy in self._canopies.items()},
-                plots=tuple(plots),
+                alerts=canopies.alerts,
+                state=canopies.state,
+                plots=tuple(
+                    replace(sway, traits={**sway.traits, **canopy})
+                    for sway, canopy in zip(plots, canopies.traits, strict=True)
+                ),
             )
         )
-
-    def _lodging(self, frame: Frame, sway: PlotSway) -> Alert | None:
-        if sway.canopy_level_mm is None or self._setup.recall is None:
-            return None
-        key = f"canopy/{sway.plot.name if sway.plot else ''}"
-        if key not in self._canopies:
-            self._canopies[key] = CanopyHistory.model_validate_json(self._setup.recall(key) or "{}")
-        drop_mm = self._canopies[key].observe(frame.captured.timestamp(), sway.canopy_level_mm)
-        if not drop_mm:
-            return None
-        text = f"The canopy has lain {drop_mm:.0f} mm lower for an hour"
-        return Alert("lodging", text, {**plot_fields(sway.plot)})
 
     def close(self) -> None:
         self._analyst.shutdown()

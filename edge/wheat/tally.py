@@ -20,7 +20,12 @@ from edge.wheat.tracking.tracks import Track
 
 SUMMED = ("seen_s", "path_length_px")
 STANDARD_ERRORS = ("frequency_error_hz", "damping_error")
-PER_WINDOW = ("canopy_frequency_hz", "ears_per_m2", "wind_m_s")
+PER_WINDOW = (
+    "canopy_frequency_hz",
+    "ears_per_m2",
+    "wind_m_s",
+    *(t.name for t in traits.CANOPY_HEIGHT),
+)
 CANDIDATES = 6
 # How far an ear's mean place, as a share of its size, and its sides' logarithms may differ.
 SAME_PLACE, SAME_SIDES = 0.7, 0.6

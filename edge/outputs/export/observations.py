@@ -46,6 +46,8 @@ def observations(archive: Archive, start: float, end: float, ears: bool) -> Iter
         yield from _of("plant", traits.PLANT + traits.GROWTH, plant, plant)
         for leaf in plant["leaves"]:
             yield from _of("leaf", traits.LEAF, plant, leaf)
+    for canopy in archive.between("corn/canopy", start, end):
+        yield from _of("canopy", traits.CORN_PLOT, canopy, canopy)
     for canopy in archive.between("wheat/traits", start, end):
         yield from _of("canopy", traits.CANOPY, canopy, canopy)
     for window in archive.between("wheat/trajectories", start, end) if ears else ():

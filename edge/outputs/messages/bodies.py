@@ -113,12 +113,21 @@ def _canopy_body(sway: PlotSway) -> Body:
     return plot_fields(sway.plot) | traits.as_fields(traits.CANOPY, sway.traits)
 
 
+def _corn_plots(measurement: CornMeasurement) -> list[Body]:
+    return [
+        plot_fields(plot) | traits.as_fields(traits.CORN_PLOT, values)
+        for plot, values in measurement.plots
+    ]
+
+
 def history_messages(measurement: Measurement) -> Iterator[Message]:
     time = measurement.frame.captured
     if isinstance(measurement, CornMeasurement):
         for plant in measurement.plants:
             yield Message("corn/skeleton", time, plant_body(*plant, curves=True))
             yield Message("corn/traits", time, plant_body(*plant, curves=False))
+        for body in _corn_plots(measurement):
+            yield Message("corn/canopy", time, body)
     elif isinstance(measurement, SwayMeasurement):
         for sway in measurement.plots:
             yield from wheat_messages(time, sway)
@@ -134,8 +143,4 @@ def latest_message(measurement: Measurement) -> Message:
     plants = [plant_body(*plant, curves=False) for plant in measurement.plants]
     for plant in plants:
         del plant["leaves"]
-    plots = [
-        plot_fields(plot) | traits.as_fields(traits.CORN_PLOT, values)
-        for plot, values in measurement.plots
-    ]
-    return Message("latest/corn", time, {"plants": plants, "plots": plots})
+    return Message("latest/corn", time, {"plants": plants, "plots": _corn_plots(measurement)})

@@ -115,6 +115,10 @@ class CornSkeleton(Plant, History):
     leaves: Annotated[list[LeafCurve], _about("From the lowest up, each from collar to tip")]
 
 
+class CornCanopy(CornPlot, History):
+    """One plot's canopy and its plants' medians, at each measurement."""
+
+
 class WheatTraits(Canopy, History):
     """One plot's canopy, for each window."""
 
@@ -202,6 +206,7 @@ class Health(Envelope):
 TOPICS: dict[str, type[Envelope]] = {
     "corn/traits": CornTraits,
     "corn/skeleton": CornSkeleton,
+    "corn/canopy": CornCanopy,
     "wheat/traits": WheatTraits,
     "wheat/trajectories": WheatTrajectories,
     "alert": Alert,

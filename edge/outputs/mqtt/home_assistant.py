@@ -27,6 +27,7 @@ SENSORS = {
         in {
             "ears",
             "ears_per_m2",
+            "canopy_height_mm",
             "median_frequency_hz",
             "canopy_frequency_hz",
             "median_amplitude_px",

@@ -32,7 +32,8 @@ def test_corn_is_delivered_and_keeps_its_ids_and_sequence_across_a_restart(broke
     for _ in range(2):
         assert cropstand("run", "--config", config).returncode == 0
     wait_for(lambda: subscriber.payloads("status") == [b"online", b"offline"] * 2)
-    assert subscriber.sequences() == list(range(1, 13))
+    assert subscriber.sequences() == list(range(1, 15))
+    assert [plot["plants"] for plot in subscriber.messages("corn/canopy")] == [3, 3]
     traits, skeletons = subscriber.messages("corn/traits"), subscriber.messages("corn/skeleton")
     assert [message["plant"] for message in traits] == [1, 2, 3, 1, 2, 3]
     assert [leaf["leaf"] for leaf in traits[0]["leaves"]] == [

@@ -70,7 +70,6 @@ def test_a_stereo_camera_gives_millimetres_heights_and_density(follower, clip):
     assert near.traits["median_amplitude_mm"] == pytest.approx(
         near.traits["median_amplitude_px"] * mm_per_px, rel=0.1
     )
-    assert -1520 < near.canopy_level_mm < -1180
 
     (level,) = analyse(window, TrackerName.rooted, Site(mount=Mount(pitch_deg=10)))
     assert level.traits["ears_per_m2"].reason == "the view is too flat for an area"

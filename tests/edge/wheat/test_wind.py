@@ -3,10 +3,8 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from edge.core.clock import EARLIEST_TIME
 from edge.core.errors import UserError
 from edge.formats.wind_file import read_wind
-from edge.wheat.lodging import CanopyHistory
 from edge.wheat.sway.wind import Wind, lodging_index
 
 START = datetime(2027, 6, 1, 14, 30)
@@ -60,13 +58,3 @@ def test_ambiguous_wind_files_are_refused(tmp_path, text, cause):
     (tmp_path / "wind.csv").write_text(text)
     with pytest.raises(UserError, match=cause):
         read_wind(tmp_path / "wind.csv", START)
-
-
-def test_lodging_is_announced_once_and_only_when_the_canopy_stays_down():
-    history, alerts = CanopyHistory(), []
-    levels = [-900] * 20 + [-1300] * 3 + [-900] * 5 + [-1300] * 600
-    for window, level in enumerate(levels):
-        history = CanopyHistory.model_validate_json(history.model_dump_json())
-        if drop := history.observe(EARLIEST_TIME + window * 600, level):
-            alerts.append((window, drop))
-    assert alerts == [(34, 400)]
