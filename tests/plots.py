@@ -10,7 +10,7 @@ from models.scenes.stereo_rig import CAMERA_HEIGHT_MM, photograph
 ROW_GAP_MM = 760
 
 
-def sown_plot(seed, height_mm, spacing_mm=250, width_px=1920):
+def sown_plot(seed, height_mm, spacing_mm=250):
     """Two rows. The one behind is a tenth taller, so that measuring it would show."""
     rng = np.random.default_rng(seed)
 
@@ -21,7 +21,6 @@ def sown_plot(seed, height_mm, spacing_mm=250, width_px=1920):
         return grown.moved(lambda mm: mm * scale + [0, 0, ROW_GAP_MM * behind])
 
     plants = [plant(index % 2) for index in range(18)]
-    size, focal_px = (width_px, width_px * 9 // 16), width_px * 1068 / 1920
-    scene = photograph(rng, plants, sky(rng, (512, 512)), size, focal_px, spacing_mm=spacing_mm / 2)
+    scene = photograph(rng, plants, sky(rng, (512, 512)), spacing_mm=spacing_mm / 2)
     tops_mm = [CAMERA_HEIGHT_MM - plant.mesh.quads[..., 1].min() for plant in scene.plants[::2]]
     return Frame("plot", scene.left, scene.right, scene.rig), float(np.median(tops_mm))

@@ -35,7 +35,7 @@ def point_cloud(
     scale = min((WORKING_PIXELS / eyes[0][..., 0].size) ** 0.5, 1.0)
     small = pair.scaled(scale)
     left, right = (rescale(grey(eye), scale) for eye in eyes)
-    height, width = left.shape
+    width, height = small.size
     search = 16 * int(np.ceil(min(small.depth_times_disparity / nearest_mm, width / 2) / 16))
     # The matcher skips as many columns as it searches, so it is given that many more.
     window = Window(-search, 0, width + search, height)

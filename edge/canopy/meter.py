@@ -76,7 +76,7 @@ class CanopyMeter:
         """Of each plot's tops: above the camera, and above the soil."""
         rig, up = frame.rig, self._site.mount.up(frame.up)
         if rig is None or frame.right is None:
-            reason = Missing("no stereo calibration")
+            reason = frame.no_depth
         elif up is None:
             reason = Missing("gravity is not known")
         elif len(points := self._cloud(frame, rig)) < MIN_POINTS:
@@ -91,7 +91,7 @@ class CanopyMeter:
                     points_within(self._habit, plot, part, rig, soil) for part in (points, roots_mm)
                 )
                 tops = plot_tops(self._habit, foliage, plot, rig, up, roots)
-                if isinstance(tops, Missing):
+                if isinstance(tops := frame.blind_to(plot) or tops, Missing):
                     results.append((tops, tops))
                 else:
                     height = float(np.median(soil.heights_mm(tops))) if soil else NO_SOIL

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from calibration import drift
-from calibration.ground import angle_to_ground_deg
+from edge.canopy.ground import angle_to_ground_deg
 from edge.capture import live, quality
 from edge.capture.frame import Frame
 from edge.cli import doctor_report

@@ -2,38 +2,16 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
-from calibration import patches
-from calibration.rig import StereoRig, Window
+from calibration.rig import StereoRig
+from edge.canopy.cloud import WORKING_PIXELS, point_cloud
 
-WIDTH_PX = 640
-SEARCH_PX = 128  # reaches 0.3 m with the wide lens, and 0.5 m with the narrow one
-MIN_DISPARITY_PX = 3.0  # anything further has too rough a depth
-MIN_TEXTURE_LEVELS = 2.0  # a matcher invents surfaces in a blank sky
+NEAREST_MM = 450.0  # no stand is nearer to its crop
 ROUGHNESS = 0.06  # of the distance, so that clods and a wheat canopy still count as a plane
 MIN_SHARE = 0.05  # of the picture
 LEVEL_DEG = 25.0  # more than a field's slope and the fit's error together
-STEP_PX, TRIALS, MOST_PLANES = 4, 300, 4
-
-
-def _surface(rig: StereoRig, eyes: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, float]:
-    """Points on what both eyes see, in millimetres, and the share of the picture that each has."""
-    scale = min(WIDTH_PX / rig.size[0], 1.0)
-    pair = rig.rectified.scaled(scale)
-    left, right = (
-        cv2.resize(patches.grey(eye), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        for eye in eyes
-    )
-    whole = Window(0, 0, *left.shape[1::-1])
-    left, right = pair.left.picture(left, whole), pair.right.picture(right, whole)
-    matcher = cv2.StereoSGBM.create(0, SEARCH_PX, 7, 400, 1600, 1, uniquenessRatio=10)
-    texture = cv2.blur(np.abs(cv2.Sobel(left, cv2.CV_32F, 1, 0, ksize=1)), (7, 7))
-    disparity = matcher.compute(left, right) / 16 * (texture > MIN_TEXTURE_LEVELS)
-    grid = disparity[::STEP_PX, ::STEP_PX]
-    seen = grid > MIN_DISPARITY_PX
-    return pair.triangulate(np.argwhere(seen)[:, ::-1] * STEP_PX, grid[seen]), 1 / grid.size
+STEP, TRIALS, MOST_PLANES = 32, 300, 4
 
 
 def _planes(points: np.ndarray, least_points: float) -> Iterator[np.ndarray]:
@@ -62,8 +40,9 @@ def angle_to_ground_deg(
 
     A camera sees soil or a canopy from above, so near 180 degrees `up` really points down.
     """
-    points, share = _surface(rig, eyes)
-    for normal in _planes(points, MIN_SHARE / share):
+    points = point_cloud(eyes, rig.rectified, NEAREST_MM)[::STEP]
+    pixels = min(rig.size[0] * rig.size[1], WORKING_PIXELS)
+    for normal in _planes(points, MIN_SHARE * pixels / STEP):
         angle = float(np.degrees(np.arccos(np.clip(normal @ up, -1, 1))))
         if min(angle, 180 - angle) < LEVEL_DEG:
             return angle

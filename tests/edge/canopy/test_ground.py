@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.ground import angle_to_ground_deg
 from calibration.rig import Lens, StereoRig
+from edge.canopy.ground import angle_to_ground_deg
 
 RIG = StereoRig.ideal((640, 360), Lens.of(266, 266, 320, 180), 120)
 
