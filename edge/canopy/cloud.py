@@ -21,8 +21,8 @@ FURTHEST_MM = 6000.0  # beyond this, a quarter pixel moves a ZED's point by a ha
 
 def _correlation(left: np.ndarray, right: np.ndarray, disparity: np.ndarray) -> np.ndarray:
     """Of each block with its match, along the rows, since only that says where it lies."""
-    rows, columns = np.indices(left.shape, np.float32)
-    partner = cv2.remap(right, columns - disparity, rows, cv2.INTER_LINEAR)
+    grid = np.indices(left.shape, np.float32)
+    partner = cv2.remap(right, grid[1] - disparity, grid[0], cv2.INTER_LINEAR)
     a, b = (cv2.Sobel(eye, cv2.CV_32F, 1, 0, ksize=1) for eye in (left, partner))
     shared, total = (cv2.blur(power, (BLOCK_PX,) * 2) for power in (2 * a * b, a * a + b * b))
     return shared / (total + 4 * NOISE_LEVELS**2)
