@@ -22,7 +22,7 @@ SOWN = datetime(2026, 5, 1, tzinfo=timezone.utc)
 def _messages():
     (frame,) = Recording(demo.CORN_PICTURE, load_calibration(demo.CORN_CALIBRATION)).frames()
     (measurement,) = measure(CornPipeline, [frame], recall=lambda _: None)
-    return list(history_messages(measurement))
+    return [message for message in history_messages(measurement) if "plant" in message.body]
 
 
 def fill_season(directory, days, per_day, **labels):
