@@ -23,7 +23,7 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".")
 
 
-def _natural_order(path: Path) -> list[str | int]:
+def natural_order(path: Path) -> list[str | int]:
     parts = re.split(r"([0-9]+)", path.name.lower())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -31,7 +31,7 @@ def _natural_order(path: Path) -> list[str | int]:
 def list_pictures(folder: Path) -> list[Path]:
     """The folder's pictures, with 2 before 10."""
     paths = sorted(
-        (p for p in folder.iterdir() if is_picture(p) and p.is_file()), key=_natural_order
+        (p for p in folder.iterdir() if is_picture(p) and p.is_file()), key=natural_order
     )
     if not paths:
         raise UserError(f"{folder}: holds no pictures")

@@ -1,23 +1,26 @@
 """`cropstand corn`."""
 
 from contextlib import closing
-from pathlib import Path
 
-from edge.capture.recordings import Recording
-from edge.cli.job import frames_of, results_in
+from edge.cli.job import Job
+from edge.core import traits
+from edge.core.choices import Crop, RunnerSettings
 from edge.corn.pipeline import CornPipeline
+from edge.outputs.report.plots import PlotTable
 from edge.outputs.report.sinks import PlantFiles
+from edge.outputs.report.trial import write_trial
 from edge.pipeline.base import Setup
 
 
-def measure_corn(
-    recording: Recording, out: Path, setup: Setup, burst_frames: int | None, overlay: bool
-) -> None:
-    with results_in(out) as results:
-        files = PlantFiles(results, setup.site, overlay)
+def measure_corn(job: Job, runners: RunnerSettings, burst_frames: int | None = None) -> None:
+    with job.results() as results:
+        plots = PlotTable(results, traits.CORN_PLOT, job.layout, job.in_order)
+        files = PlantFiles(results, job.layout, plots, job.overlay)
+        setup = Setup(runners, job.layout.site)
         with closing(CornPipeline(setup, files, burst_frames)) as pipeline:
-            pipeline.run(frames_of(recording, results.faults))
-        files.plots.finish()
+            job.measure(results.faults, lambda _, frames: pipeline.run(frames))
         files.warn_of_rejections()
-        results.write_report(f"Corn in {recording.path.name}", "plots", "plants", "leaves")
-    print(f"{files.plants.count} plants in {files.measurements} pictures. Results are in {out}")
+        plots.finish()
+        write_trial(results, Crop.corn, plots.days, job.overlay)
+        results.write_report(f"Corn in {job.title}", "genotypes", "plots", "plants", "leaves")
+    print(f"{files.plants.count} plants in {files.measurements} pictures. Results are in {job.out}")

@@ -1,23 +1,29 @@
 """What the file commands share: their input, progress bar, output folder and exit status."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ConfigDict
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import track
 
 from calibration.formats import load_calibration
+from edge.capture.folders import find_recordings
 from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
 from edge.core.errors import Faults, UserError
 from edge.core.prefetch import read_ahead
 from edge.core.site import Site
 from edge.formats.yaml_file import read_yaml
-from edge.outputs.report.folder import results_folder
+from edge.outputs.report.folder import listed_results, results_folder
+from edge.outputs.report.plots import Layout
 from edge.outputs.report.results import Results
+from edge.trial.sheet import Sheet
 
 Item = TypeVar("Item")
 
@@ -35,13 +41,8 @@ def read_site(path: Path | None) -> Site:
     return site if "stand" in (site.model_extra or {}) else read_yaml(path, Site)
 
 
-def open_recording(
-    path: Path, calibration: Path | None, site: Site, fps: float | None = None
-) -> Recording:
-    recording = Recording(path, load_calibration(calibration) if calibration else None, fps)
-    if site.needs_distances and not (calibration or recording.is_svo):
-        raise UserError(f"{path}: plots with a distance range need --calibration")
-    return recording
+def open_recording(path: Path, calibration: Path | None) -> Recording:
+    return Recording(path, load_calibration(calibration) if calibration else None)
 
 
 def with_progress(items: Iterable[Item], label: str, total: int | None) -> Iterable[Item]:
@@ -61,7 +62,83 @@ def frames_of(recording: Recording, faults: Faults) -> Iterator[Frame]:
 
 
 @contextmanager
-def results_in(out: Path) -> Iterator[Results]:
+def results_in(out: Path, sheet: Sheet | None = None) -> Iterator[Results]:
     """Faults are raised only once everything else is written."""
-    with Faults() as faults, results_folder(out) as folder, Results(folder, faults) as results:
+    with (
+        Faults() as faults,
+        results_folder(out) as folder,
+        Results(folder, faults, sheet) as results,
+    ):
         yield results
+
+
+@dataclass(frozen=True)
+class Job:
+    """Recordings to measure, and where their results go."""
+
+    recordings: Sequence[Recording]
+    out: Path
+    layout: Layout
+    overlay: bool
+    title: str  # of the inputs, for the report
+    in_order: bool = False  # of capture
+
+    @contextmanager
+    def results(self) -> Iterator[Results]:
+        sheet = self.layout.sheet
+        with results_in(self.out, sheet) as results:
+            for doubt in sheet.doubts() if sheet else ():
+                results.warn(doubt)
+            yield results
+
+    def measure(
+        self, faults: Faults, run: Callable[[Recording | None, Iterator[Frame]], None]
+    ) -> None:
+        """Calls `run` with each video, and with None for each row of photos between them.
+
+        A bad file ends only its own part. If nothing at all is readable, that is an error at once.
+        """
+        frames_read = 0
+
+        def frames_of_all(recordings: Sequence[Recording], total: int | None) -> Iterator[Frame]:
+            nonlocal frames_read
+            frames = chain.from_iterable(r.frames(faults.note) for r in recordings)
+            label = f"Measuring {recordings[0].path.name}" if len(recordings) == 1 else "Measuring"
+            for frame in with_progress(read_ahead(frames), escape(label), total):
+                frames_read += 1
+                yield frame
+
+        for are_photos, group in groupby(self.recordings, is_photo):
+            recordings = list(group)
+            if are_photos:
+                run(None, frames_of_all(recordings, len(recordings)))
+                continue
+            for video in recordings:
+                with faults.noting() if len(self.recordings) > 1 else nullcontext():
+                    run(video, frames_of_all([video], video.frame_count()))
+        if not frames_read:
+            raise UserError(faults.pop() if faults else f"{self.title}: holds no frames")
+
+
+def is_photo(recording: Recording) -> bool:
+    return recording.holds_photos and not recording.fps
+
+
+def open_job(
+    inputs: Sequence[Path],
+    out: Path,
+    calibration: Path | None,
+    site: Site,
+    trial: Path | None,
+    overlay: bool,
+    fps: float | None = None,
+) -> Job:
+    rigs = load_calibration(calibration) if calibration else None
+    recordings = find_recordings(inputs, rigs, fps, listed_results)
+    for recording in recordings if site.needs_distances and not calibration else ():
+        if not recording.is_svo:
+            raise UserError(f"{recording.path}: plots with a distance range need --calibration")
+    paths = [recording.path for recording in recordings]
+    layout = Layout(paths, site, Sheet(trial) if trial else None)
+    title = inputs[0].absolute().name if len(inputs) == 1 else f"{len(inputs)} inputs"
+    return Job(recordings, out, layout, overlay, title)

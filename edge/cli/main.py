@@ -132,10 +132,10 @@ def label(
     engines: Engines = DEFAULT_ENGINES,
 ) -> None:
     """Write first labels for people to correct: LabelMe for corn, VOC for wheat."""
-    from edge.cli.job import open_recording, read_site
+    from edge.cli.job import open_recording
     from edge.cli.label import write_drafts
 
-    recording = open_recording(source, calibration, read_site(None))
+    recording = open_recording(source, calibration)
     write_drafts(crop, recording, out, RunnerSettings(backend, weights, engines), every_s)
 
 
@@ -186,13 +186,13 @@ def bench(
 ) -> None:
     """Time each stage of a job on this device."""
     from edge.cli.bench import print_timings
-    from edge.cli.job import open_recording, read_site
+    from edge.cli.job import open_recording
     from edge.stand.bench import bundled_scenes
 
     for timed in [crop] if crop else list(Crop):
         scenes = bundled_scenes(timed)
         if source:
-            scenes = {source.name: open_recording(source, calibration, read_site(None)).frames}
+            scenes = {source.name: open_recording(source, calibration).frames}
         print_timings(timed, scenes, RunnerSettings(backend, weights, engines))
 
 

@@ -9,16 +9,18 @@ from edge.cli.options import (
     BackendName,
     CalibrationFile,
     Engines,
-    Input,
+    Inputs,
     Out,
     Overlay,
     SiteFile,
     Start,
     Tracker,
+    TrialSheet,
     Weights,
     WindFile,
     WindowLength,
     frame_rate,
+    positive,
 )
 from edge.core.choices import (
     DEFAULT_ENGINES,
@@ -29,12 +31,14 @@ from edge.core.choices import (
 from edge.core.errors import UserError
 
 if TYPE_CHECKING:
+    from edge.cli.job import Job
     from edge.cli.wheat import WheatJob
 
 
 def corn(
-    source: Input,
+    inputs: Inputs,
     out: Out,
+    trial: TrialSheet = None,
     calibration: CalibrationFile = None,
     site: SiteFile = None,
     burst_frames: Annotated[
@@ -50,24 +54,20 @@ def corn(
 ) -> None:
     """Measure corn plants: skeletons and traits."""
     from edge.cli.corn import measure_corn
-    from edge.cli.job import open_recording, read_site
-    from edge.pipeline.base import Setup
+    from edge.cli.job import open_job, read_site
 
-    setup = Setup(RunnerSettings(backend, weights, engines), read_site(site))
-    recording = open_recording(source, calibration, setup.site)
-    measure_corn(recording, out, setup, burst_frames, overlay)
+    job = open_job(inputs, out, calibration, read_site(site), trial, overlay)
+    measure_corn(job, RunnerSettings(backend, weights, engines), burst_frames)
 
 
 def _wheat_job(
-    out: Path,
-    site: Path | None,
+    job: "Job",
     tracker: TrackerName,
     window_s: float,
     wind: Path | None,
     start: str | None,
-    overlay: bool,
+    area_m2: float | None = None,
 ) -> "WheatJob":
-    from edge.cli.job import read_site
     from edge.cli.wheat import WheatJob
     from edge.core.config import Wheat
     from edge.formats.tables import parse_time
@@ -78,14 +78,17 @@ def _wheat_job(
     except ValueError:
         raise UserError(f"--start: {start!r} is not a time like 2027-06-01T14:30:00") from None
     settings = Wheat(window_s=window_s, tracker=tracker)
-    return WheatJob(
-        out, read_site(site), settings, read_wind(wind, started) if wind else None, overlay
-    )
+    return WheatJob(job, settings, read_wind(wind, started) if wind else None, area_m2)
 
 
 def wheat(
-    source: Input,
+    inputs: Inputs,
     out: Out,
+    trial: TrialSheet = None,
+    area_m2: Annotated[
+        float | None,
+        typer.Option(callback=positive, help="The ground that each picture or plot covers."),
+    ] = None,
     min_score: Annotated[
         float | None, typer.Option(min=0.001, max=1, help="Lowest score of a box that is kept.")
     ] = None,
@@ -107,11 +110,11 @@ def wheat(
     engines: Engines = DEFAULT_ENGINES,
 ) -> None:
     """Count wheat ears in photos, or follow them through a video."""
-    from edge.cli.job import open_recording
+    from edge.cli.job import open_job, read_site
 
-    job = _wheat_job(out, site, tracker, window_s, wind, start, overlay)
-    recording = open_recording(source, calibration, job.site, fps)
-    job.measure(recording, RunnerSettings(backend, weights, engines), min_score)
+    job = open_job(inputs, out, calibration, read_site(site), trial, overlay, fps)
+    runners = RunnerSettings(backend, weights, engines)
+    _wheat_job(job, tracker, window_s, wind, start, area_m2).measure(runners, min_score)
 
 
 def track(
@@ -126,7 +129,11 @@ def track(
     overlay: Overlay = True,
 ) -> None:
     """Follow wheat ears through ready-made detections."""
-    job = _wheat_job(out, site, tracker, window_s, wind, start, overlay)
-    if job.site.needs_distances:
+    from edge.cli.job import Job, read_site
+    from edge.outputs.report.plots import Layout
+
+    layout = Layout([detections], read_site(site), None)
+    if layout.site.needs_distances:
         raise UserError(f"{site}: detections have no distances, so plots cannot have a range")
-    job.track(detections, fps)
+    job = Job([], out, layout, overlay, detections.name)
+    _wheat_job(job, tracker, window_s, wind, start).track(detections, fps)

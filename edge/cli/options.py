@@ -20,8 +20,22 @@ def frame_rate(value: float | None) -> float | None:
     return value
 
 
+def positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1e6:
+        raise typer.BadParameter("must be above 0, and below a million")
+    return value
+
+
 Input = Annotated[
     Path, typer.Argument(metavar="INPUT", help="A photo, a folder, a video or an SVO recording.")
+]
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(metavar="INPUT...", help="Photos, videos, SVO recordings, or folders of them."),
+]
+TrialSheet = Annotated[
+    Path | None,
+    typer.Option(metavar="SHEET", help="CSV or .xlsx with the columns source, plot and genotype."),
 ]
 Out = Annotated[Path, typer.Option(help="Folder for the results.")]
 ConfigFile = Annotated[Path, typer.Option(help="The stand's YAML file.")]

@@ -7,82 +7,98 @@ from pathlib import Path
 
 from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
-from edge.cli.job import frames_of, results_in, with_progress
-from edge.core.choices import RunnerSettings
+from edge.cli.job import Job, is_photo, with_progress
+from edge.core import traits
+from edge.core.choices import Crop, RunnerSettings
 from edge.core.config import Wheat
 from edge.core.errors import UserError
 from edge.core.prefetch import read_ahead
-from edge.core.site import Site
 from edge.formats import mot
+from edge.outputs.report.plots import Origin, PlotTable
 from edge.outputs.report.results import Results
-from edge.outputs.report.sinks import CountFiles, FileSink, SwaySink
-from edge.outputs.report.sway import SwayFiles
+from edge.outputs.report.sinks import EarFiles
+from edge.outputs.report.sway import SwayFiles, SwayTables
+from edge.outputs.report.trial import write_trial
 from edge.pipeline.base import Setup
 from edge.wheat.analysis import analyse
 from edge.wheat.pipeline import WheatOptions, WheatPipeline
 from edge.wheat.sway.wind import Wind
 from edge.wheat.tracking.trackers import TRACKERS
-from edge.wheat.tracking.window import MIN_FRAMES, TrackedFrame, Window, WindowCutter
+from edge.wheat.tracking.window import TrackedFrame, Window, WindowCutter
 
 
 @dataclass(frozen=True)
 class WheatJob:
-    out: Path
-    site: Site
+    job: Job
     settings: Wheat
-    wind: Wind | None
-    overlay: bool
+    wind: Wind | None = None
+    area_m2: float | None = None
 
-    def measure(
-        self, recording: Recording, runners: RunnerSettings, min_score: float | None
-    ) -> None:
-        def run(sink: FileSink, frames: Iterator[Frame]) -> None:
-            options = WheatOptions(self.settings, min_score, self._wind_during)
-            with closing(WheatPipeline(Setup(runners, self.site), sink, options)) as pipeline:
+    def measure(self, runners: RunnerSettings, min_score: float | None = None) -> None:
+        job, layout = self.job, self.job.layout
+        videos = sum(not is_photo(recording) for recording in job.recordings)
+        if self.wind and videos > 1:
+            raise UserError(f"--wind belongs to one video, and there are {videos}")
+
+        def run(video: Recording | None, frames: Iterator[Frame]) -> None:
+            if video is None:
                 pipeline.run(frames)
-            sink.warn_of_rejections()
+                return
+            folder = f"videos/{layout.short_name(str(video.path))}/" if videos > 1 else ""
+            again = read_ahead(video.frames(lambda _: None)) if job.overlay else None
+            with SwayFiles(tables, str(video.path), folder, job.overlay, again) as files.video:
+                try:
+                    pipeline.run(_of_one_size(frames))
+                finally:
+                    pipeline.finish()  # so that a broken video leaves nothing for the next
+                files.video.finish()
 
-        with results_in(self.out) as results:
-            frames = frames_of(recording, results.faults)
-            if recording.holds_photos and not recording.fps:
-                run(counts := CountFiles(results, self.site, self.overlay), frames)
-                counts.plots.finish()
-                results.write_report(f"Wheat in {recording.path.name}", "counts")
-                print(f"{counts.boxes.count} ears. Results are in {self.out}")
-            else:
-                again = read_ahead(recording.frames(lambda _: None)) if self.overlay else None
-                files = SwayFiles(results, self.site, self.overlay, again)
-                run(SwaySink(results, files), _of_one_size(frames))
-                self._summarise(results, files, recording.path)
+        with job.results() as results:
+            table = traits.CANOPY if videos else traits.WHEAT_PHOTO
+            plots = PlotTable(results, table, layout, job.in_order)
+            tables = SwayTables(results, layout, plots, bool(self.wind), self.area_m2)
+            files = EarFiles(results, layout, plots, job.overlay)
+            files.area_m2 = self.area_m2
+            options = WheatOptions(self.settings, min_score, self._wind_during)
+            with closing(WheatPipeline(Setup(runners, layout.site), files, options)) as pipeline:
+                job.measure(results.faults, run)
+            files.warn_of_rejections()
+            counted = [f"{files.boxes.count} ears"] if videos < len(job.recordings) else []
+            followed = [f"{tables.ears.count} ears followed"] if videos else []
+            self._summarise(results, plots, " and ".join(counted + followed))
 
     def track(self, path: Path, fps: float) -> None:
         """Detections enter where the pipeline's own leave the network."""
-        name, frames = self.settings.tracker, mot.read_detections(path)
+        name, frames, layout = self.settings.tracker, mot.read_detections(path), self.job.layout
 
         def conclude(window: Window) -> None:
-            files.add(analyse(window, name, self.site, self._wind_during(window)))
+            files.add(
+                analyse(window, name, layout.site, self._wind_during(window)), Origin(str(path))
+            )
 
-        with results_in(self.out) as results:
-            files = SwayFiles(results, self.site, self.overlay, None)
+        with self.job.results() as results:
+            plots = PlotTable(results, traits.CANOPY, layout)
+            tables = SwayTables(results, layout, plots, bool(self.wind), None)
             tracker, windows = (
                 TRACKERS[name](),
                 WindowCutter(self.settings.window_s, True, conclude),
             )
-            for index, ears in enumerate(with_progress(frames, "Tracking", None)):
-                time_s = index / fps
-                windows.add(TrackedFrame(index + 1, time_s, ears, tracker.update(time_s, ears)))
-            windows.finish()
-            self._summarise(results, files, path)
+            with SwayFiles(tables, str(path), "", self.job.overlay, None) as files:
+                for index, ears in enumerate(with_progress(frames, "Tracking", None)):
+                    time_s = index / fps
+                    windows.add(TrackedFrame(index + 1, time_s, ears, tracker.update(time_s, ears)))
+                windows.finish()
+                files.finish()
+            self._summarise(results, plots, f"{tables.ears.count} ears followed")
 
     def _wind_during(self, window: Window) -> Wind | None:
         return self.wind and self.wind.after(window.start_s)
 
-    def _summarise(self, results: Results, files: SwayFiles, source: Path) -> None:
-        if not files.tally.frames:
-            raise UserError(f"{source}: following ears needs at least {MIN_FRAMES} usable frames")
-        files.finish(str(source), bool(self.wind))
-        results.write_report(f"Wheat in {source.name}", "canopy", "ears")
-        print(f"{len(files.tally.ears)} ears followed. Results are in {self.out}")
+    def _summarise(self, results: Results, plots: PlotTable, found: str) -> None:
+        plots.finish()
+        write_trial(results, Crop.wheat, plots.days, self.job.overlay)
+        results.write_report(f"Wheat in {self.job.title}", "genotypes", "counts", "canopy", "ears")
+        print(f"{found}. Results are in {self.job.out}")
 
 
 def _of_one_size(frames: Iterator[Frame]) -> Iterator[Frame]:

@@ -174,6 +174,9 @@ QUANTILES = {
     "p10": (0.1, "10th percentile"),
     "p90": (0.9, "90th percentile"),
 }
+EARS_PER_M2 = Trait(
+    "ears_per_m2", "1/m²", 0, "Ears over the area in view at their height", "CO_321:0000166"
+)
 CANOPY = (
     Trait("ears", "", 0, "Ears followed, each counted once"),
     Trait("ears_with_frequency", "", 0, "Ears that have a frequency"),
@@ -194,7 +197,7 @@ CANOPY = (
         3,
         "Median natural frequency of patches of optical flow; needs no detector",
     ),
-    Trait("ears_per_m2", "1/m²", 0, "Ears over the area in view at their height", "CO_321:0000166"),
+    EARS_PER_M2,
     Trait(
         "wind_m_s", "m/s", 2, "Mean over five-second stretches of the root mean square wind speed"
     ),
@@ -213,6 +216,21 @@ CANOPY = (
     *CANOPY_HEIGHT,
 )
 EAR_COUNT = (Trait("ears", "", 0, "Ears found in the photo"), CANOPY_HEIGHT[0])
+WHEAT_PHOTO = (*EAR_COUNT, EARS_PER_M2)
+GROWTH_CURVE = (
+    Trait("final_height_mm", "mm", 0, "Where the daily heights level off, before any lodging"),
+    Trait("fastest_growth_mm_day", "mm/day", 1, "Steepest slope of the curve through the heights"),
+    Trait("fastest_growth_date", "date", 0, "When that curve is steepest"),
+)
+CORN_SEASON = (
+    *GROWTH_CURVE,
+    Trait("leaves_per_day", "1/day", 3, "Slope of the leaves seen, while their number rises"),
+    Trait("half_tasselling_date", "date", 0, "When half of the plants seen show a tassel"),
+)
+WHEAT_SEASON = (
+    *GROWTH_CURVE,
+    Trait("half_heading_date", "date", 0, "When half of the final number of ears can be seen"),
+)
 
 
 def derive(formula: Callable[..., Value], *values: Value) -> Value:
@@ -242,6 +260,15 @@ def as_fields(table: tuple[Trait, ...], values: Values) -> dict[str, Any]:
         else:
             fields[trait.name] = round(float(value), trait.decimals or None)
     return fields | {"missing": reasons}
+
+
+def from_fields(table: tuple[Trait, ...], fields: Mapping[str, Any]) -> dict[str, Value]:
+    """The reverse of as_fields. A message from an earlier version may lack a newer trait."""
+    return {
+        name: Missing(fields["missing"][name]) if fields[name] is None else fields[name]
+        for trait in table
+        if (name := trait.name) in fields
+    }
 
 
 def number(value: Value) -> float | None:

@@ -37,5 +37,5 @@ def calibration_id(rig: StereoRig | None) -> str | None:
     if rig is None:
         return None
     lenses = (part for lens in (rig.left, rig.right) for part in (lens.matrix, lens.distortion))
-    parts = (rig.size, *lenses, rig.rotation, rig.translation_mm)
+    parts = (np.array(rig.size), *lenses, rig.rotation, rig.translation_mm)
     return _fingerprint("rig", np.concatenate([np.ravel(part) for part in parts]).tobytes())

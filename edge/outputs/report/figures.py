@@ -15,7 +15,7 @@ from edge.wheat.sway.spectra import BAND_HZ, along_main_axis, power_spectra, res
 SHOWN_EARS = 5
 
 
-def _picture(figure: Figure) -> np.ndarray:
+def as_picture(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., 2::-1].copy()
@@ -56,7 +56,7 @@ def sway_figure(plots: Sequence[PlotSway], numbered: dict[int, Ear]) -> np.ndarr
     else:
         last.hist([value for ear in ears if (value := number(ear.traits["frequency_hz"]))], bins=20)
         last.set(title="Natural frequencies", xlabel="Hz", ylabel="ears")
-    return _picture(figure)
+    return as_picture(figure)
 
 
 def agreement_figure(values: dict[str, np.ndarray]) -> np.ndarray:
@@ -69,4 +69,4 @@ def agreement_figure(values: dict[str, np.ndarray]) -> np.ndarray:
         axes.plot(*[[own.min(), own.max()]] * 2, color="grey", linewidth=1)
         axes.scatter(own[:, 0], own[:, 1], s=18)
         axes.set(title=trait, xlabel="by hand", ylabel="cropstand")
-    return _picture(figure)
+    return as_picture(figure)

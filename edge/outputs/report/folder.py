@@ -25,18 +25,22 @@ def _fingerprint(path: Path) -> int:
     return checksum
 
 
-def _own_files(out: Path) -> set[Path]:
-    """What an earlier run wrote here and nobody has changed since."""
+def listed_results(out: Path) -> dict[Path, int]:
+    """What an earlier run wrote here, with each file's checksum."""
     with suppress(FileNotFoundError, ValueError):
-        listed = json.loads((out / MANIFEST).read_bytes()).items()
-        return {
-            path
-            for name, checksum in listed
-            if (path := out / name).is_file()
-            and path.resolve().is_relative_to(out.resolve())
-            and _fingerprint(path) == checksum
-        }
-    return set()
+        listed = json.loads((out / MANIFEST).read_bytes())
+        return {out / name: checksum for name, checksum in listed.items()}
+    return {}
+
+
+def _untouched_results(out: Path) -> list[Path]:
+    return [
+        path
+        for path, checksum in listed_results(out).items()
+        if path.is_file()
+        and path.resolve().is_relative_to(out.resolve())
+        and _fingerprint(path) == checksum
+    ]
 
 
 def _set_aside(path: Path) -> None:
@@ -61,12 +65,13 @@ def results_folder(out: Path) -> Iterator[Path]:
             for path in staging.rglob("*")
             if path.is_file()
         }
-        for path in _own_files(out):
+        for path in _untouched_results(out):
             path.unlink()
-            if path.parent != out and not any(path.parent.iterdir()):
-                path.parent.rmdir()
+            with suppress(OSError):  # at the first folder that is not empty
+                for folder in path.relative_to(out).parents[:-1]:
+                    (out / folder).rmdir()
         for name in written:
-            (out / name).parent.mkdir(exist_ok=True)
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
             if (out / name).exists():
                 _set_aside(out / name)
             (staging / name).replace(out / name)

@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -15,47 +16,63 @@ from edge.core.errors import Faults
 from edge.core.traits import Trait
 from edge.outputs.report import pages
 from edge.outputs.report.overlays import as_jpeg
+from edge.trial.sheet import Sheet
 
 log = logging.getLogger(__name__)
 
 MAX_PICTURES, MAX_ROWS = 12, 300
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?")  # as a sheet's longitude is
 
 
 def _cell(value: Any) -> Any:
     # A spreadsheet would run such text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+    is_formula = isinstance(value, str) and value.startswith(FORMULA_STARTS)
+    return f"'{value}" if is_formula and not NEGATIVE_NUMBER.fullmatch(value) else value
+
+
+def reasons_text(missing: Mapping[str, str]) -> str:
+    names = defaultdict(list)
+    for name, reason in missing.items():
+        names[reason].append(name)
+    return "; ".join(f"{', '.join(alike)}: {reason}" for reason, alike in names.items())
 
 
 class Table:
     """A CSV file written row by row. The first rows are kept for the report."""
 
     def __init__(
-        self, file: TextIO, labels: Sequence[str], traits: Sequence[Trait], uncertain: bool
+        self,
+        file: TextIO,
+        labels: Sequence[str],
+        traits: Sequence[Trait],
+        uncertain: bool,
+        trailing: Sequence[str],
+        details: Sequence[str],
     ) -> None:
+        """After the traits come the `trailing` fields, and then the sheet's `details`."""
         self.labels, self.traits = labels, traits
         self.first_rows: list[Mapping[str, Any]] = []
         self.count = 0
         self._uncertain = [trait.name for trait in traits if uncertain]
+        self._trailing, self._details = trailing, details
         self._writer = csv.writer(file)
-        reasons = ["missing"] if traits else []
-        self._writer.writerow(
-            [
-                *labels,
-                *(t.name for t in traits),
-                *(f"{n}_uncertainty" for n in self._uncertain),
-                *reasons,
-            ]
-        )
+        columns = [
+            *labels,
+            *(trait.name for trait in traits),
+            *(f"{name}_uncertainty" for name in self._uncertain),
+            *(["missing"] if traits else []),
+            *trailing,
+        ]
+        carried = [f"sheet_{name}" if name.casefold() in columns else name for name in details]
+        self._writer.writerow(map(_cell, columns + carried))
 
     def add(self, row: Mapping[str, Any]) -> None:
         cells = [row[name] for name in (*self.labels, *(trait.name for trait in self.traits))]
         cells += [row["uncertainty"].get(name) for name in self._uncertain]
-        if self.traits:
-            names = defaultdict(list)
-            for name, reason in row["missing"].items():
-                names[reason].append(name)
-            cells.append("; ".join(f"{', '.join(own)}: {reason}" for reason, own in names.items()))
+        cells += [reasons_text(row["missing"])] if self.traits else []
+        cells += [row[name] for name in self._trailing]
+        cells += [row["details"].get(name) for name in self._details]
         self._writer.writerow(map(_cell, cells))
         self.count += 1
         if self.count <= MAX_ROWS:
@@ -63,9 +80,9 @@ class Table:
 
 
 class Results(ExitStack):
-    def __init__(self, folder: Path, faults: Faults) -> None:
+    def __init__(self, folder: Path, faults: Faults, sheet: Sheet | None = None) -> None:
         super().__init__()
-        self.folder, self.faults = folder, faults
+        self.folder, self.faults, self.sheet = folder, faults, sheet
         self._tables: dict[str, Table] = {}
         self._pictures: list[tuple[str, bytes]] = []
         self._warnings: list[str] = []
@@ -75,11 +92,16 @@ class Results(ExitStack):
         log.warning("%s", text)
         self._warnings.append(text)
 
-    def open(self, name: str) -> TextIO:
+    def place(self, name: str) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def open(self, name: str, until: ExitStack | None = None) -> TextIO:
         # Excel reads accents in a CSV file only after a byte order mark, but R and Python keep
         # the mark in the first header. Plain UTF-8 is right for more of our users' tools.
-        return self.enter_context(
-            (self.folder / name).open("w", encoding="utf-8", errors="backslashreplace", newline="")
+        return (until or self).enter_context(
+            self.place(name).open("w", encoding="utf-8", errors="backslashreplace", newline="")
         )
 
     def table(
@@ -88,8 +110,14 @@ class Results(ExitStack):
         labels: Sequence[str],
         traits: Sequence[Trait] = (),
         uncertain: bool = False,
+        trailing: Sequence[str] = (),
+        details: bool = False,
     ) -> Table:
-        self._tables[name] = Table(self.open(f"{name}.csv"), labels, traits, uncertain)
+        file, carried = (
+            self.open(f"{name}.csv"),
+            self.sheet.headings if self.sheet and details else (),
+        )
+        self._tables[name] = Table(file, labels, traits, uncertain, trailing, carried)
         return self._tables[name]
 
     def show(self, caption: str, image: np.ndarray) -> None:
@@ -97,10 +125,9 @@ class Results(ExitStack):
             self._pictures.append((caption, as_jpeg(image)))
 
     def save_picture(self, name: str, image: np.ndarray) -> None:
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
+        path = self.place(name)
         path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
-        self.show(path.stem, image)
+        self.show(name.removeprefix("overlays/").removesuffix(path.suffix), image)
 
     def write_report(self, title: str, *names: str) -> None:
         tables = [

@@ -1,0 +1,123 @@
+"""A trial's summaries as files: days.csv, season.csv, genotypes.csv and the growth plot."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from edge.core import traits
+from edge.core.choices import Crop
+from edge.core.site import PLOT_FIELDS
+from edge.core.traits import Missing, Trait
+from edge.outputs.report.results import Results, reasons_text
+from edge.trial import season
+from edge.trial.curves import Estimate
+from edge.trial.days import MADE_BY, Days, PlotDays
+from edge.trial.genotypes import GenotypeTrait, by_genotype
+from edge.trial.season import Season
+
+BOUNDS = ("", "_low", "_high")
+GENOTYPE_COLUMNS = (
+    "genotype", "trait", "n", "mean", "sd", "unit", "first_day", "last_day", "missing",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class TrialSummary:
+    """All that the files hold, for a report."""
+
+    crop: Crop
+    plots: Sequence[PlotDays]
+    seasons: Sequence[Season]  # one for each plot, or none when no plot has two days
+    genotypes: Sequence[GenotypeTrait]
+
+
+def _plot_cells(plot: PlotDays) -> dict[str, Any]:
+    return {"stand": plot.stand, **plot.entry.fields, "details": plot.entry.details}
+
+
+def _write_days(
+    results: Results, plots: Sequence[PlotDays], table: tuple[Trait, ...], labels: Sequence[str]
+) -> None:
+    file = results.table(
+        "days", (*labels, "day", "measurements"), table, trailing=MADE_BY, details=True
+    )
+    for plot in plots:
+        for when in plot.dates:
+            day = plot.days[when]
+            made_by = {name: " ".join(sorted(day.made_by[name])) for name in MADE_BY}
+            cells = {"day": when.isoformat(), "measurements": day.measurements, **made_by}
+            file.add(_plot_cells(plot) | cells | traits.as_fields(table, day.values))
+
+
+def _bounds(trait: Trait, estimate: Estimate | Missing) -> Sequence[Any]:
+    """Rounding never narrows the interval."""
+    if isinstance(estimate, Missing):
+        return [None] * len(BOUNDS)
+    scale = 10**trait.decimals
+    value, low, high = (scale * float(number) for number in estimate)
+    steps = round(value), math.floor(low), math.ceil(high)
+    if season.is_date(trait):
+        return [date.fromordinal(step).isoformat() for step in steps]
+    return [step / scale if trait.decimals else step for step in steps]
+
+
+def _write_seasons(results: Results, summary: TrialSummary, labels: Sequence[str]) -> None:
+    table = season.TABLES[summary.crop]
+    names = [trait.name + bound for trait in table for bound in BOUNDS]
+    columns = (*labels, "first_day", "last_day", "days", *names, "height_from", "missing")
+    file = results.table("season", columns, details=True)
+    for plot, estimates in zip(summary.plots, summary.seasons, strict=True):
+        cells = [cell for trait in table for cell in _bounds(trait, estimates[trait.name])]
+        reasons = {name: e.reason for name, e in estimates.items() if isinstance(e, Missing)}
+        file.add(
+            _plot_cells(plot)
+            | _span(plot.dates)
+            | dict(zip(names, cells, strict=True))
+            | {
+                "days": len(plot.dates),
+                "height_from": season.height_trait(summary.crop, plot),
+                "missing": reasons_text(reasons),
+            }
+        )
+
+
+def _span(days: Sequence[date]) -> dict[str, str | None]:
+    first, last = (days[0].isoformat(), days[-1].isoformat()) if days else (None, None)
+    return {"first_day": first, "last_day": last}
+
+
+def _write_genotypes(results: Results, genotypes: Sequence[GenotypeTrait]) -> None:
+    file = results.table("genotypes", GENOTYPE_COLUMNS)
+    for row in genotypes:
+        trait = row.trait
+        # A mean is surer than one plot, so it keeps two more places.
+        table = tuple(Trait(name, trait.unit, trait.decimals + 2, "") for name in ("mean", "sd"))
+        fields = traits.as_fields(table, {"mean": row.mean, "sd": row.sd})
+        labels = {"genotype": row.genotype, "trait": trait.name, "unit": trait.unit}
+        reasons = {"missing": reasons_text(fields["missing"])}
+        file.add({**labels, "n": len(row.values), **fields, **_span(row.days), **reasons})
+
+
+def write_trial(results: Results, crop: Crop, days: Days, figure: bool) -> TrialSummary:
+    """A stand always gets its days and season. Files get them once a plot has two days."""
+    plots = days.finish()
+    of_stands = any(plot.stand for plot in plots)
+    has_season = of_stands or any(len(plot.dates) > 1 for plot in plots)
+    seasons = [season.summarise(crop, plot) for plot in plots] if has_season else []
+    genotypes = by_genotype(plots, days.traits, seasons, season.TABLES[crop] if seasons else ())
+    summary = TrialSummary(crop, plots, seasons, list(genotypes))
+    if results.sheet or summary.genotypes:
+        _write_genotypes(results, summary.genotypes)
+    if has_season:
+        labels = ("stand", *PLOT_FIELDS) if of_stands else PLOT_FIELDS
+        _write_days(results, plots, days.traits, labels)
+        _write_seasons(results, summary, labels)
+        if undated := sum(plot.days[None].measurements for plot in plots if None in plot.days):
+            results.warn(f"days.csv leaves out {undated} rows of plots.csv that have no time")
+    if has_season and figure:
+        from edge.outputs.report.growth import growth_figure  # matplotlib is slow to import
+
+        results.save_picture("growth.png", growth_figure(crop, plots, days.traits))
+    return summary
