@@ -115,7 +115,9 @@ class Job:
                 continue
             for video in recordings:
                 with faults.noting() if len(self.recordings) > 1 else nullcontext():
-                    run(video, frames_of_all([video], video.frame_count()))
+                    frames = frames_of_all([video], video.frame_count())
+                    if first := next(frames, None):
+                        run(video, chain([first], frames))
         if not frames_read:
             raise UserError(faults.pop() if faults else f"{self.title}: holds no frames")
 
