@@ -101,5 +101,9 @@ class Site(Settings):
         whole: list[Plot | None] = [None]
         return self.plots or whole
 
+    def counts(self, plot: Plot | None) -> bool:
+        """Whether a plant or ear with this plot, or with none, is reported."""
+        return plot is not None or not self.plots
+
     def plot_of(self, px: np.ndarray, distance_mm: float | None) -> Plot | None:
         return next((plot for plot in self.plots if plot.holds(px, distance_mm)), None)

@@ -25,13 +25,14 @@ HISTORY_KEY = "plants"
 
 @dataclass(frozen=True)
 class PlantsView(View):
-    plants: tuple[Plant, ...]
+    plants: tuple[Plant, ...]  # with those that are rooted in no plot
 
 
 @dataclass(frozen=True, kw_only=True)
 class CornMeasurement(Measurement):
     plants: tuple[tuple[MeasuredPlant, Identity], ...]  # from left to right
     plots: tuple[tuple[Plot | None, Values], ...]  # traits.CORN_PLOT of each
+    uncounted: tuple[Plant, ...] = ()  # rooted in no plot
 
 
 def _plot_traits(plants: list[Values]) -> Values:
@@ -106,7 +107,9 @@ class CornPipeline(Pipeline):
             self._conclude(frames[0], [plants for _, plants in self._finder.measure_each(frames)])
 
     def _conclude(self, frame: Frame, plants_by_frame: list[list[Plant]]) -> None:
-        measured = fuse(plants_by_frame)
+        counts = self._setup.site.counts
+        uncounted = tuple(plant for plant in plants_by_frame[0] if not counts(plant.plot))
+        measured = fuse([[p for p in plants if counts(p.plot)] for plants in plants_by_frame])
         plants = [fused.plant for fused in measured]
         if self._history:
             identities = self._history.observe(frame.captured.timestamp(), plants)
@@ -124,7 +127,7 @@ class CornPipeline(Pipeline):
             for plot, canopy in zip(self._setup.site.areas, canopies.traits, strict=True)
         )
         alerts = [alert for identity in identities for alert in identity.alerts]
-        self._sink.saw(PlantsView(frame, tuple(plants)))
+        self._sink.saw(PlantsView(frame, (*plants, *uncounted)))
         self._deliver(
             CornMeasurement(
                 frame=frame,
@@ -133,6 +136,7 @@ class CornPipeline(Pipeline):
                 state=state | canopies.state,
                 plants=tuple(zip(measured, identities, strict=True)),
                 plots=plots,
+                uncounted=uncounted,
             )
         )
 

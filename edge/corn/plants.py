@@ -33,7 +33,7 @@ class PlantFinder:
         self.backend = self._pose.backend
 
     def start(self, frame: Frame) -> Callable[[], list[Plant]]:
-        """Its result waits for the plants, from left to right; only those in a plot, if any."""
+        """Its result waits for the plants, from left to right, in a plot or not."""
         return partial(self._measure, frame, start_looking(self._pose, frame.left))
 
     def measure(self, frame: Frame) -> list[Plant]:
@@ -57,16 +57,8 @@ class PlantFinder:
         for outline, skeleton in zip(outlines, skeletons, strict=True):
             values = measure_plant(outline, skeleton, size, up)
             plot = self._site.plot_of(outline.stem.px[0], traits.number(values["distance_mm"]))
-            if plot or not self._site.plots:
-                plants.append(
-                    Plant(
-                        outline,
-                        skeleton,
-                        values,
-                        tuple(measure_leaves(outline, skeleton, size, up)),
-                        plot,
-                    )
-                )
+            leaves = tuple(measure_leaves(outline, skeleton, size, up))
+            plants.append(Plant(outline, skeleton, values, leaves, plot))
         return plants
 
     def close(self) -> None:

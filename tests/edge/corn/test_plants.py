@@ -14,9 +14,11 @@ from edge.core.choices import RunnerSettings
 from edge.core.site import Plot, Site
 from edge.core.traits import Missing
 from edge.corn.measuring import burst
+from edge.corn.pipeline import CornPipeline
 from edge.corn.plants import PlantFinder
 from edge.outputs.page import aiming
 from models.scenes.bundled import corn_row, wheat_clip
+from tests import support
 from tests.benchmarks.corn_accuracy import compare
 
 
@@ -98,8 +100,9 @@ def test_plots_take_only_their_own_plants(scene):
             distance_mm=(2500, 3500),
         ),
     ]
-    with closing(PlantFinder(RunnerSettings(), Site(plots=plots))) as pipeline:
-        assert [plant.plot.name for plant in pipeline.measure(frame_of(scene))] == ["west"]
+    (measurement,) = support.measure(CornPipeline, [frame_of(scene)], site=Site(plots=plots))
+    assert [measured.plant.plot.name for measured, _ in measurement.plants] == ["west"]
+    assert {plant.plot for plant in measurement.uncounted} == {None}
 
 
 def test_a_burst_outvotes_one_bad_frame_and_prefers_still_ones(pipeline, scene):
