@@ -15,7 +15,7 @@ View = tuple[np.ndarray, np.ndarray]  # the corners in the left and in the right
 
 
 def find_board(left: np.ndarray, right: np.ndarray, pattern: Size) -> View | None:
-    (in_left, own), (in_right, other) = (
+    (in_left, left_px), (in_right, right_px) = (
         cv2.findChessboardCornersSB(
             cv2.cvtColor(eye, cv2.COLOR_BGR2GRAY), pattern, flags=cv2.CALIB_CB_ACCURACY
         )
@@ -23,9 +23,10 @@ def find_board(left: np.ndarray, right: np.ndarray, pattern: Size) -> View | Non
     )
     if not (in_left and in_right):
         return None
-    own, other = own.reshape(-1, 2), other.reshape(-1, 2)
+    left_px, right_px = left_px.reshape(-1, 2), right_px.reshape(-1, 2)
     # A board looks the same upside down, so the eyes may number it from opposite ends.
-    return own, other if (own[-1] - own[0]) @ (other[-1] - other[0]) > 0 else other[::-1].copy()
+    same_way = (left_px[-1] - left_px[0]) @ (right_px[-1] - right_px[0]) > 0
+    return left_px, right_px if same_way else right_px[::-1].copy()
 
 
 def calibrate(

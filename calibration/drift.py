@@ -1,15 +1,12 @@
 """What factory calibration leaves over: matching points that lie on different rows."""
 
-import cv2
 import numpy as np
 
 from calibration import patches
-from calibration.rig import RectifiedPair, Window
+from calibration.rig import RectifiedPair
 
-CORNERS, MIN_MATCHES = 400, 25
+MIN_MATCHES = 25
 MAX_OFFSET_PX = 6.0
-SWAP_CHECK_PX, SWAP_SEARCH_PX = 320, 48
-SWAPPED_RATIO, SWAPPED_SHARE = 1.8, 0.02
 
 
 def match(
@@ -27,13 +24,6 @@ def match(
     return rectified_px[good], partners[good]
 
 
-def match_corners(
-    pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    corners = 4 * patches.corners(cv2.pyrDown(cv2.pyrDown(patches.grey(eyes[0]))), CORNERS, 5)
-    return match(pair, eyes, pair.left.points(corners))
-
-
 def row_offset(left_px: np.ndarray, right_px: np.ndarray) -> np.ndarray:
     """(a, b, c) such that a point lies a x + b y + c lower in the right picture than it should."""
     if len(left_px) < MIN_MATCHES:
@@ -47,30 +37,3 @@ def row_offset(left_px: np.ndarray, right_px: np.ndarray) -> np.ndarray:
         weighted = design.T / (1 + ((offsets - design @ fit) / 0.25) ** 2)
         fit = np.linalg.solve(weighted @ design + stiffness, weighted @ offsets)
     return np.array([*fit[:2], fit[2] - fit[:2] @ middle])
-
-
-def typical_row_offset_px(pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]) -> float | None:
-    """How far apart the rows of two raw pictures lie once rectified, if enough of them match."""
-    own, other = match_corners(pair, eyes)
-    return float(np.median(np.abs(other - own)[:, 1])) if len(own) >= MIN_MATCHES else None
-
-
-def _matched_share(pair: RectifiedPair, left: np.ndarray, right: np.ndarray) -> float:
-    whole, matcher = Window(0, 0, *left.shape[::-1]), cv2.StereoBM.create(SWAP_SEARCH_PX, 11)
-    matcher.setSpeckleWindowSize(100)
-    matcher.setSpeckleRange(16)
-    sixteenths = matcher.compute(pair.left.picture(left, whole), pair.right.picture(right, whole))
-    return float((sixteenths > 16).mean())  # what is far away matches either way round
-
-
-def eyes_are_swapped(pair: RectifiedPair, eyes: tuple[np.ndarray, np.ndarray]) -> bool:
-    """Whether far more of the view matches with the pictures the other way round."""
-    scale = SWAP_CHECK_PX / eyes[0].shape[1]
-    left, right = (
-        cv2.resize(
-            patches.grey(cv2.resize(eye, None, fx=2 * scale, fy=2 * scale)), None, fx=0.5, fy=0.5
-        )
-        for eye in eyes
-    )
-    needed = SWAPPED_RATIO * _matched_share(pair.scaled(scale), left, right) + SWAPPED_SHARE
-    return needed < 1 and _matched_share(pair.scaled(scale), right, left) > needed

@@ -63,6 +63,7 @@ class SingleCalibration:
     right: Lens
     rotation: np.ndarray
     translation_mm: np.ndarray
+    projections: tuple[np.ndarray, np.ndarray] | None = None  # see StereoRig
     _rig: StereoRig | None = None
 
     def __post_init__(self) -> None:
@@ -85,5 +86,7 @@ class SingleCalibration:
             )
         if self._rig is None or self._rig.size != size:
             lenses = check_lens(self.path, self.left, size), check_lens(self.path, self.right, size)
-            self._rig = StereoRig(size, *lenses, self.rotation, self.translation_mm)
+            self._rig = StereoRig(
+                size, *lenses, self.rotation, self.translation_mm, self.projections
+            )
         return self._rig

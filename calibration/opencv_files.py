@@ -59,9 +59,10 @@ def read_opencv(path: Path) -> SingleCalibration:
             "1 for mm, 1000 for metres, or the side of a chessboard square"
         )
     size = (int(field("width")[0]), int(field("height")[0])) if "width" in values else None
-    return SingleCalibration(
-        path, size, left, right, rotation, translation * field("unit_mm", count=1)
-    )
+    translation_mm, projections = translation * field("unit_mm", count=1), None
+    if "p1" in values and "p2" in values:
+        projections = field("P1", count=12).reshape(3, 4), field("P2", count=12).reshape(3, 4)
+    return SingleCalibration(path, size, left, right, rotation, translation_mm, projections)
 
 
 def as_opencv_yaml(rig: StereoRig) -> str:

@@ -53,7 +53,7 @@ def follow_and_return(
     spots, margin = np.concatenate([points, guesses]), side_px << levels
     low = (spots.min(0) - margin).clip(0, np.array(source.shape[1::-1]) - 1).astype(int)
     high = np.maximum(spots.max(0) + margin, low + 1).astype(int)
-    source, target = (grey(own[low[1] : high[1], low[0] : high[0]]) for own in (source, target))
+    source, target = (grey(image[low[1] : high[1], low[0] : high[0]]) for image in (source, target))
     ends, went = follow(source, target, points - low, guesses - low, levels, side_px)
     back, returned = follow(target, source, ends, points - low, 0, side_px)
     round_trip = np.linalg.norm(back + low - points, axis=1)

@@ -2,6 +2,8 @@
 
 import configparser
 import math
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -51,8 +53,15 @@ class ZedCalibration:
                 self._lens("RIGHT", size),
                 cv2.Rodrigues(np.array(turn))[0],
                 np.array([-self._baseline_mm, *shift]),
+                larger_modes=tuple(self._larger_modes(size)),
             )
         return self._rigs[size]
+
+    def _larger_modes(self, size: tuple[int, int]) -> Iterator[StereoRig]:
+        for larger in MODES:
+            if larger > size:
+                with suppress(CalibrationError):  # a mode that is not in use may be incomplete
+                    yield self.rig(larger)
 
     def _lens(self, eye: str, size: tuple[int, int]) -> Lens:
         section = f"{eye}_CAM_{MODES[size]}"

@@ -49,6 +49,9 @@ class CanopyMeter:
         """The camera has moved, so the soil and the canopies are no longer where they were."""
         self._soil, self._histories = None, {key: CanopyHistory() for key in self._histories}
 
+    def forget_soil(self) -> None:
+        self._soil = None
+
     @timing.stage("canopy height")
     def measure(self, frame: Frame, roots_mm: Sequence[np.ndarray] = ()) -> Canopies:
         """`roots_mm` tell where the front row is, in a plot with no range of distances."""

@@ -38,19 +38,30 @@ def list_pictures(folder: Path) -> list[Path]:
     return paths
 
 
+def _as_bytes(image: np.ndarray) -> np.ndarray:
+    """Cameras keep 10, 12 or 14 bits in a 16-bit file, and seldom say which."""
+    if image.dtype == np.uint8:
+        return image
+    image = np.nan_to_num(image, posinf=0).clip(0) if image.dtype.kind == "f" else image
+    highest = float(image.max())
+    # Floating-point pictures have white at 1, though highlights may pass it.
+    whites = [1] if image.dtype.kind == "f" and highest < 16 else []
+    whites += [2**bits - 1 for bits in (8, 10, 12, 14, 16) if highest < 2**bits]
+    return cv2.convertScaleAbs(image.astype(np.float32), alpha=255 / min(whites, default=highest))
+
+
 def decode_picture(content: bytes, source: Path) -> np.ndarray:
     """BGR bytes, turned upright as its EXIF data says."""
     try:
-        image = (
-            cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
-        )
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
     except cv2.error as error:
         raise UserError(f"{source}: has too many pixels to read") from error
     if image is None and source.suffix.lower() in UNREADABLE_SUFFIXES:
         raise UserError(f"{source}: HEIC cannot be read; export it as JPEG")
     if image is None:
         raise UserError(f"{source}: not a picture, or damaged")
-    return image
+    return _as_bytes(image)
 
 
 def read_picture(path: Path) -> np.ndarray:

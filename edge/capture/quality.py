@@ -5,9 +5,12 @@ import numpy as np
 
 from edge.capture.frame import Frame
 from edge.core import timing
+from edge.core.images import rescale
 
 THUMBNAIL_ROWS = 90
-DARK_LEVEL = 30
+DARK_LEVEL, MIN_LIT_SHARE = 30, 0.01
+DIM_LEVEL, BRIGHTENED_LEVEL = 80, 200  # ears start to be missed when the highlights are dimmer
+CLOSER_ROWS, SHARP_LEVELS, MIN_PLANT_SHARE = 360, 40, 0.0002  # a seedling 5% of the picture tall
 MIN_DETAIL = 6  # in grey levels of curvature, at the sharpest half percent of the picture
 MAGENTA_SHARE, MAGENTA_RATIO = 0.6, 1.5
 TORN_RATIO, TORN_LEVELS = 2.0, 12.0
@@ -33,10 +36,31 @@ def _share(mask: np.ndarray) -> float:
     return np.count_nonzero(mask) / max(mask.size, 1)
 
 
+def gain_for(image: np.ndarray) -> float:
+    """What an underexposed picture must be multiplied by, for the networks to see all of it."""
+    levels = _thumbnail(image).max(2)
+    if _share(levels > DIM_LEVEL) >= MIN_LIT_SHARE:
+        return 1.0
+    highest = float(np.quantile(levels, 1 - MIN_LIT_SHARE))
+    # A picture that is darker still passed the checks for a small, well lit plant on black.
+    return BRIGHTENED_LEVEL / highest if highest > DARK_LEVEL else 1.0
+
+
+def _shows_small_plant(image: np.ndarray) -> bool:
+    """Whether a plain or black picture holds something sharp, in the colours of a plant."""
+    small = rescale(image, min(CLOSER_ROWS / len(image), 1))
+    blue, green, red = cv2.split(small.astype(np.int16))
+    # From green to straw, which leaves out lamps, the moon and a camera's own captions.
+    coloured = (green > DIM_LEVEL / 2) & (green > 1.25 * blue) & (green > 0.75 * red)
+    kernel = np.ones((3, 3), np.uint8)
+    sharp = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, kernel).max(2) >= SHARP_LEVELS
+    return _share(coloured & sharp) >= MIN_PLANT_SHARE
+
+
 def _row_changes(before: list[np.ndarray], after: list[np.ndarray]) -> np.ndarray:
     """(eyes, rows) of mean differences."""
-    changes = [own.reshape(len(own), -1) for own in map(cv2.absdiff, before, after)]
-    return np.array([cv2.reduce(own, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0] for own in changes])
+    changes = [eye.reshape(len(eye), -1) for eye in map(cv2.absdiff, before, after)]
+    return np.array([cv2.reduce(eye, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0] for eye in changes])
 
 
 def _is_torn(changes: np.ndarray, usual: np.ndarray) -> bool:
@@ -66,13 +90,15 @@ class FrameInspector:
         last, self._last = self._last, left
         grey = cv2.cvtColor(left, cv2.COLOR_BGR2GRAY)
         blue, green, red = cv2.split(left)
-        if _share(grey > DARK_LEVEL) < 0.01:
+        is_dark = _share(grey > DARK_LEVEL) < MIN_LIT_SHARE
+        if is_dark and not _shows_small_plant(frame.left):
             return DARK
         magenta = np.minimum(blue, red) > cv2.convertScaleAbs(green, None, MAGENTA_RATIO, 10)
         if _share(magenta) > MAGENTA_SHARE:
             return MAGENTA
         soft = cv2.blur(grey, (2, 2)).astype(np.int16)
-        if _share(np.abs(np.diff(soft, 2, axis=1)) >= MIN_DETAIL) < 0.005:
+        is_plain = _share(np.abs(np.diff(soft, 2, axis=1)) >= MIN_DETAIL) < 0.005
+        if is_plain and not _shows_small_plant(frame.left):
             return FOGGED
         # A video codec may repeat a frame exactly; a sensor never does.
         if self._live and last is not None and np.array_equal(last, left):

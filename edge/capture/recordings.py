@@ -80,7 +80,8 @@ class Recording:
         if self.holds_photos:
             for index, (left, right) in enumerate(self._photos.items()):
                 try:
-                    yield self._finish(read_photo(left, right), index)
+                    photo = read_photo(left, right)
+                    yield self._finish(photo, index, self._needs_splitting(photo))
                 except EXPECTED_ERRORS as error:
                     on_error(error)
             return
@@ -89,8 +90,8 @@ class Recording:
             for index, frame in enumerate(read(self.path)):
                 assert frame.time_s is not None
                 if index == 0:
-                    start_s = frame.time_s
-                yield self._finish(replace(frame, time_s=frame.time_s - start_s), index)
+                    start_s, split = frame.time_s, self._needs_splitting(frame)
+                yield self._finish(replace(frame, time_s=frame.time_s - start_s), index, split)
         except EXPECTED_ERRORS as error:
             on_error(error)
 
@@ -100,12 +101,17 @@ class Recording:
             stereo_photos(self.path) if self.calibration else dict.fromkeys(_photos_at(self.path))
         )
 
-    def _finish(self, frame: Frame, index: int) -> Frame:
-        time_s = index / self.fps if self.fps else frame.time_s
-        frame = replace(frame, time_s=time_s, number=index + 1)
+    def _needs_splitting(self, frame: Frame) -> bool:
+        """Measured as one picture, two eyes would count everything twice."""
+        return not self.calibration and frame.is_side_by_side()
+
+    def _finish(self, frame: Frame, index: int, split: bool) -> Frame:
+        frame = replace(frame.split() if split else frame, number=index + 1)
+        if self.fps:
+            frame = replace(frame, time_s=index / self.fps, time_is_guessed=False)
         # An SVO recording brings its own calibration, and is already rectified with it.
         if self.calibration and not frame.rig:
             frame = frame.as_stereo(self.calibration)
             if index == 0 or frame.time_s is None:
-                frame.refuse_swapped_eyes()
+                frame = frame.with_fit()
         return frame

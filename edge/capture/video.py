@@ -14,6 +14,7 @@ from edge.capture.frame import Frame
 from edge.core.errors import UserError
 
 MAX_FRAME_PIXELS = 40_000_000
+MAX_PIXEL_ASPECT = 4  # the widest that H.264 lists is 32:11
 # A file may declare a frame or two more than it shows, but not half a second more.
 MAX_SHORTFALL_S = 0.5
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
@@ -63,23 +64,32 @@ def _pictures(container: av.container.InputContainer) -> Iterator[av.VideoFrame]
 
 
 def read_video(path: Path) -> Iterator[Frame]:
-    """Every readable frame, upright. Damage is raised only after the frames before it."""
+    """Every readable frame, upright and with square pixels. Damage is raised only after them."""
     with _open(path) as container:
         stream = container.streams.video[0]
-        period, converter = 1 / float(stream.guessed_rate or 30), VideoReformatter()
+        # A bare stream has no timestamps. Unless it states a rate, FFmpeg makes one up.
+        is_bare = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+        rate = stream.codec_context.framerate if is_bare else stream.guessed_rate
+        period, converter = 1 / float(rate or 30), VideoReformatter()
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        if not 1 / MAX_PIXEL_ASPECT <= pixel_aspect <= MAX_PIXEL_ASPECT:
+            raise UserError(f"{path}: says its pixels are {pixel_aspect:g} times as wide as high")
         count, time_s, taken = 0, -np.inf, dates.of_video(path, container.metadata)
         try:
             for picture in _pictures(container):
                 # AVI stores no presentation times, so reordered frames come with jumbled ones.
                 jumbled = container.format.name == "avi" and stream.codec_context.has_b_frames
-                stamp = count * period if jumbled or picture.time is None else picture.time
+                stamp = None if jumbled or is_bare else picture.time
+                stamp = count * period if stamp is None else stamp
                 # Time must rise, and some recorders repeat a stamp.
                 before_s, time_s = time_s, max(stamp, time_s + period / 10)
                 if count and isinstance(taken, datetime):
                     taken += timedelta(seconds=time_s - before_s)
-                stored = converter.reformat(picture, format="bgr24").to_ndarray()
+                width = max(round(picture.width * pixel_aspect), 1)
+                stored = converter.reformat(picture, width, picture.height, "bgr24").to_ndarray()
                 image = np.ascontiguousarray(np.rot90(stored, round(picture.rotation / 90)))
-                yield Frame(str(path), image, time_s=time_s, taken=taken)
+                guessed = is_bare and not rate
+                yield Frame(str(path), image, time_s=time_s, taken=taken, time_is_guessed=guessed)
                 count += 1
         except av.FFmpegError as error:
             raise UserError(f"{path}: damaged after frame {count}") from error

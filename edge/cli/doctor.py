@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from calibration import drift
+from calibration.fit import check_fit
 from edge.canopy.ground import angle_to_ground_deg
 from edge.capture import live, quality
 from edge.capture.frame import Frame
@@ -33,7 +33,6 @@ from edge.outputs.page.scene import scene_of
 from edge.outputs.report.overlays import as_jpeg
 from edge.pipeline.base import Setup
 from edge.pipeline.sink import Sink, View
-from edge.pipeline.watch import DRIFTED_PX
 from edge.stand.sources import Source, open_source
 from edge.store.database import FILE_NAME
 from edge.wheat.pipeline import WheatPipeline
@@ -106,14 +105,15 @@ class Doctor:
             raise UserError(f"cannot be checked without a picture{hint}")
         if frame.rig is None or frame.right is None:
             return "none, so there will be no millimetres"
-        frame.refuse_swapped_eyes()
-        offset = drift.typical_row_offset_px(frame.rig.rectified, frame.eyes())
-        if offset is None or offset > DRIFTED_PX:
-            cause = "do not match" if offset is None else f"are {offset:.1f} px out of line"
+        fit = check_fit(frame.rig, frame.eyes(), may_be_edited=not camera.is_live)
+        if fit is None or fit.misfit:
+            cause = "the eyes do not match"
+            if fit:
+                cause = f"{fit.misfit} ({fit.row_offset_px:.1f} px out of line)"
             raise UserError(
-                f"the eyes {cause}; use the file made for this camera, or run `cropstand calibrate`"
+                f"{cause}; use the file made for this camera, or run `cropstand calibrate`"
             )
-        return f"the eyes are in line to {offset:.2f} px"
+        return f"the eyes are in line to {fit.row_offset_px:.2f} px"
 
     def gravity(self) -> str:
         frame, mount = next(iter(self._frames), None), self._config.mount

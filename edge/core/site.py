@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 MAX_PLOTS = 32  # messages that list every plot then stay within their size limit
+MIN_UP_SHARE = 0.5  # a camera that looks down more steeply than 60° has no wrong way up
 VIEW_CELLS = 256  # across the picture, for telling whether a polygon covers any of it
 
 
@@ -27,6 +28,17 @@ class Mount(Settings):
             return measured
         pitch = np.radians(self.pitch_deg)
         return np.array([0, -np.cos(pitch), -np.sin(pitch)])
+
+    def quarter_turns(self, measured_up: np.ndarray | None) -> int | None:
+        """Clockwise, to make the picture upright: as configured, or else as gravity shows."""
+        if self.rotate_deg is not None:
+            return self.rotate_deg // 90
+        if measured_up is None:
+            return None
+        right, down, _ = measured_up
+        shares = np.array([-down, -right, down, right])  # of "up", after each number of turns
+        is_clear = shares.max() > max(MIN_UP_SHARE, 2 * np.sort(shares)[-2])
+        return int(shares.argmax()) if is_clear else None
 
 
 class Plot(Settings):

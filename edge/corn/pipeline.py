@@ -13,6 +13,7 @@ from edge.core.traits import Missing, Value, Values
 from edge.corn.history import UNKNOWN_PLANT, Identity, PlantHistory
 from edge.corn.measuring.burst import Burst, MeasuredPlant, fuse
 from edge.corn.plants import Plant, PlantFinder
+from edge.corn.upright import Upright
 from edge.inference import networks
 from edge.pipeline.base import BLANK, Pipeline, Setup
 from edge.pipeline.sink import Measurement, Sink, View
@@ -57,6 +58,7 @@ class CornPipeline(Pipeline):
         super().__init__(setup, sink)
         self._finder = PlantFinder(setup.runners, setup.site)
         self.backend = self._finder.backend
+        self._upright = Upright(setup.site.mount, self._finder.outlines)
         self._history = (
             PlantHistory.model_validate_json(setup.recall(HISTORY_KEY) or "{}")
             if setup.recall
@@ -70,7 +72,7 @@ class CornPipeline(Pipeline):
         self._finder.measure(BLANK)
 
     def _gather(self, frame: Frame) -> bool:
-        burst = self._burst
+        burst, frame = self._burst, self._upright.turn(frame)
         if burst is None or frame.time_s is None:
             # The network starts on this frame while the one before is measured.
             started = frame, self._finder.start(frame)
@@ -89,7 +91,8 @@ class CornPipeline(Pipeline):
     def _preview(self, frame: Frame) -> None:
         if time.monotonic() - self._previewed_at >= PREVIEW_EVERY_S:
             self._previewed_at = time.monotonic()
-            self._sink.saw(PlantsView(frame, tuple(self._finder.measure(frame))))
+            frame, (plants,) = self._measure([self._upright.turn(frame)])
+            self._sink.saw(PlantsView(frame, tuple(plants)))
 
     def _reject(self, frame: Frame, fault: str) -> None:
         self._catch_up()
@@ -98,13 +101,23 @@ class CornPipeline(Pipeline):
     def _catch_up(self) -> None:
         if self._waiting:
             (frame, plants), self._waiting = self._waiting, None
-            self._conclude(frame, [plants()])
+            self._conclude(*self._measure([frame], [plants()]))
 
     def _finish(self) -> None:
         self._catch_up()
         if self._burst and (frames := self._burst.stillest()):
             self._burst = Burst(self._burst.size)
-            self._conclude(frames[0], [plants for _, plants in self._finder.measure_each(frames)])
+            self._conclude(*self._measure(frames))
+
+    def _measure(
+        self, frames: list[Frame], found: list[list[Plant]] | None = None
+    ) -> tuple[Frame, list[list[Plant]]]:
+        """The first frame and the plants of each, found again if the frames were not upright."""
+        found = found or [plants for _, plants in self._finder.measure_each(frames)]
+        turns = self._upright.quarter_turns(frames[0], [plant.outline for plant in found[0]])
+        if all(frame.quarter_turns == turns for frame in frames):
+            return frames[0], found
+        return self._measure([frame.turned_to(turns) for frame in frames])
 
     def _conclude(self, frame: Frame, plants_by_frame: list[list[Plant]]) -> None:
         counts = self._setup.site.counts
@@ -122,10 +135,10 @@ class CornPipeline(Pipeline):
         ]
         stems = [plant.skeleton.stem_mm for plant in plants]
         canopies = self._canopy.measure(frame, [s[0] for s in stems if not isinstance(s, Missing)])
-        plots = tuple(
-            (plot, {**_plot_traits([values for home, values in rows if home is plot]), **canopy})
-            for plot, canopy in zip(self._setup.site.areas, canopies.traits, strict=True)
-        )
+        plots = []
+        for plot, canopy in zip(self._setup.site.areas, canopies.traits, strict=True):
+            medians = _plot_traits([values for home, values in rows if home is plot])
+            plots.append((plot, frame.unless_blind(plot, {**medians, **canopy})))
         alerts = [alert for identity in identities for alert in identity.alerts]
         self._sink.saw(PlantsView(frame, (*plants, *uncounted)))
         self._deliver(
@@ -135,7 +148,7 @@ class CornPipeline(Pipeline):
                 alerts=(*alerts, *canopies.alerts),
                 state=state | canopies.state,
                 plants=tuple(zip(measured, identities, strict=True)),
-                plots=plots,
+                plots=tuple(plots),
                 uncounted=uncounted,
             )
         )

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from edge.capture.frame import Frame
 from edge.core import timing, traits
 from edge.core.choices import RunnerSettings
@@ -38,6 +40,10 @@ class PlantFinder:
 
     def measure(self, frame: Frame) -> list[Plant]:
         return self.start(frame)()
+
+    def outlines(self, image: np.ndarray) -> list[Outline]:
+        """From one picture alone, with no depth."""
+        return start_looking(self._pose, image)()
 
     def measure_each(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Plant]]]:
         """The network starts on the next frame while this one is measured."""

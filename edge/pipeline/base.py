@@ -11,15 +11,18 @@ from edge.canopy.meter import CanopyMeter
 from edge.canopy.plots import Habit
 from edge.capture.frame import Frame
 from edge.capture.quality import FrameInspector
+from edge.core.alerts import Alert
 from edge.core.choices import RunnerSettings
 from edge.core.site import Site
 from edge.core.version import version
 from edge.inference.networks import Network
+from edge.pipeline.intake import Intake, findings
 from edge.pipeline.provenance import Provenance, calibration_id, weights_id
 from edge.pipeline.sink import Measurement, Sink
-from edge.pipeline.watch import StandWatch
+from edge.pipeline.watch import CHANGED, MOVED, StandWatch
 
 MAX_GAP_S = 2.0  # after a longer one, the crop is no longer where it was
+WATCH_EVERY_S = 1.0  # for a video whose every frame is a measurement
 BLANK = Frame("blank", np.zeros((128, 128, 3), np.uint8))
 
 
@@ -38,6 +41,10 @@ class Progress(NamedTuple):
     complete: bool = False  # the frame was the last that a measurement needed
 
 
+def _geometry(frame: Frame) -> tuple[object, ...]:
+    return frame.size, frame.quarter_turns, frame.rig is None
+
+
 class Pipeline(ABC):
     backend: str
     networks: tuple[Network, ...]
@@ -48,7 +55,11 @@ class Pipeline(ABC):
         self._inspector, self._watch = FrameInspector(setup.live), StandWatch()
         self._weights = weights_id(self.networks, setup.runners.weights)
         self._canopy = CanopyMeter(self.habit, setup.site, setup.recall)
+        self._intake = Intake(setup.site.mount, setup.live)
+        self._noted: set[str] = set()
+        self._watched_s = -np.inf
         self._last: Frame | None = None
+        self._gathering = False  # a measurement has some of its frames
         self._skipped = False  # a frame was rejected since the last
 
     def run(self, frames: Iterable[Frame]) -> None:
@@ -57,29 +68,34 @@ class Pipeline(ABC):
         self.finish()
 
     def feed(self, frame: Frame) -> Progress:
-        if fault := self._admit(frame):
+        if fault := self._check(frame):
             return Progress(fault)
-        return Progress(complete=self._gather(frame))
+        complete = self._gather(self._admit(frame))
+        self._gathering = not complete
+        return Progress(complete=complete)
 
     def preview(self, frame: Frame) -> None:
         """Give the sink a view, and measure nothing."""
-        if not self._admit(frame):
-            self._preview(frame)
+        if not self._check(frame):
+            self._preview(self._admit(frame))
 
     def finish(self) -> None:
         """Deliver all that has been gathered: the next frame does not follow from the last."""
-        self._last = None
+        self._last, self._gathering = None, False
         self._finish()
 
-    def _admit(self, frame: Frame) -> str | None:
+    def _check(self, frame: Frame) -> str | None:
         if fault := self._inspector.fault(frame):
             self._skipped = True
             self._reject(frame, fault)
-            return fault
+        return fault
+
+    def _admit(self, frame: Frame) -> Frame:
+        frame = self._intake.prepare(frame, starts_measurement=not self._gathering)
         if not self._follows(frame):
             self.finish()
         self._last, self._skipped = frame, False
-        return None
+        return frame
 
     def _follows(self, frame: Frame) -> bool:
         last = self._last
@@ -88,19 +104,39 @@ class Pipeline(ABC):
         gap_s = frame.time_s - last.time_s
         is_time_lapse = self._setup.batch and not self._skipped
         near = gap_s > 0 and (gap_s <= MAX_GAP_S or is_time_lapse)
-        return near and frame.left.shape == last.left.shape
+        return near and _geometry(frame) == _geometry(last)
+
+    def _note_findings(self, frame: Frame) -> None:
+        for text in findings(frame, self._setup.site):
+            if text not in self._noted:
+                self._noted.add(text)
+                self._sink.noted(frame, text)
 
     def _reject(self, frame: Frame, fault: str) -> None:
         self._sink.rejected(frame, fault)
 
     def _deliver(self, measurement: Measurement) -> None:
-        alerts = (*measurement.alerts, *self._watch.observe(measurement.frame))
-        if any(alert.kind == "stand_moved" for alert in alerts):
+        frame = measurement.frame
+        self._note_findings(frame)
+        alerts = (*measurement.alerts, *self._watch_alerts(frame))
+        if MOVED in alerts:
             self._canopy.forget_view()
-        row_offset_px = self._watch.row_offset_px
+        elif CHANGED in alerts and frame.up is None:
+            # A crop that has fallen changes the view too, and its history is what shows that.
+            self._canopy.forget_soil()
+        row_offset_px = round(frame.fit.row_offset_px, 2) if frame.fit else None
         made_by = Provenance(version(), self._weights, calibration_id(measurement.frame.rig))
         measurement = replace(measurement, provenance=made_by)
         self._sink.measured(replace(measurement, alerts=alerts, row_offset_px=row_offset_px))
+
+    def _watch_alerts(self, frame: Frame) -> list[Alert]:
+        if frame.time_s is None:
+            # Only a stand's photos, which are followed over the season, are of one view.
+            return self._watch.observe(frame) if self._setup.recall else []
+        if 0 < frame.time_s - self._watched_s < WATCH_EVERY_S:
+            return []
+        self._watched_s = frame.time_s
+        return self._watch.observe(frame)
 
     @abstractmethod
     def try_network(self) -> None:

@@ -1,11 +1,14 @@
 """What comes out of a pipeline, and what receives it."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from edge.capture.frame import Frame
 from edge.core.alerts import Alert
 from edge.pipeline.provenance import Provenance
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Sink:
 
     def rejected(self, frame: Frame, fault: str) -> None:
         """The frame failed its checks, and is part of no measurement."""
+
+    def noted(self, frame: Frame, text: str) -> None:
+        """Something about the pictures that the user should know. Each text comes once."""
+        log.warning("%s: %s", frame.source, text)
 
     def measured(self, measurement: Measurement) -> None:
         """In order of capture, but perhaps on another thread."""

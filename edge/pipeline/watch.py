@@ -1,78 +1,102 @@
 """Notices that the stand was knocked, or that its eyes have drifted apart."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from calibration import drift
 from edge.capture.frame import Frame
 from edge.core.alerts import Alert, newly_true
 from edge.core.images import rescale
 
 CONFIRMATIONS = 3  # measurements in a row
-VIEW_PX = 320
+VIEW_PX, LAYOUT_PX = 320, 48  # across; at the smaller size, a gale moves ears by under a pixel
 MOVED_SHARE = 0.015  # of the picture's width
-MIN_LIKENESS = 0.15
+MIN_LIKENESS = 0.15  # of detail; below it, phase correlation has found no shift
+MIN_LAYOUT_LIKENESS = 0.3
 TILTED_DEG = 2.0
-DRIFTED_PX = 3.0  # the factory's values alone leave about 1.3 px
+
+MOVED = Alert("stand_moved", "The camera has moved; check its aim and the plots' polygons")
+CHANGED = Alert("stand_moved", "The view is wholly different; check the camera's aim and the crop")
+
+
+@dataclass(frozen=True)
+class _View:
+    detail: np.ndarray
+    layout: np.ndarray  # of unit length
+    up: np.ndarray | None
+
+    @staticmethod
+    def of(frame: Frame) -> "_View":
+        small = rescale(frame.left, VIEW_PX / frame.size[0])
+        detail = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32)
+        coarse = rescale(detail, LAYOUT_PX / VIEW_PX)
+        # Any two views of a field share their broad shading and their horizon.
+        layout = coarse - cv2.GaussianBlur(coarse, (0, 0), 4)
+        layout -= layout.mean(1, keepdims=True)
+        return _View(detail, layout / (np.linalg.norm(layout) + 1e-6), frame.up)
+
+    def move_to(self, other: "_View") -> np.ndarray | None:
+        """The picture's shift and gravity's, in units of what counts as a move.
+
+        It is None if the views have nothing in common.
+        """
+        if self.detail.shape != other.detail.shape:
+            return None
+        move = np.zeros(5)
+        if self.up is not None and other.up is not None:
+            move[2:] = np.degrees(other.up - self.up) / TILTED_DEG
+        if min(self.detail.shape) < 2:
+            return move
+        taper = cv2.createHanningWindow(self.detail.shape[::-1], cv2.CV_32F)
+        shift, likeness = cv2.phaseCorrelate(self.detail.copy(), other.detail.copy(), taper)
+        if likeness > MIN_LIKENESS:
+            move[:2] = np.array(shift) / (MOVED_SHARE * VIEW_PX)
+        elif np.vdot(self.layout, other.layout) < MIN_LAYOUT_LIKENESS and not _is_move(move):
+            return None
+        return move
+
+
+def _is_move(move: np.ndarray | None) -> bool:
+    return move is None or bool(np.linalg.norm(move) > 1)
 
 
 class StandWatch:
     def __init__(self) -> None:
-        self._reference: tuple[np.ndarray, np.ndarray | None] | None = None
-        self._moves: list[np.ndarray] = []
-        self._offsets: list[float] = []
+        self._reference: _View | None = None
+        self._since_move: list[tuple[_View, np.ndarray | None]] = []
+        self._misfits = 0
         self._raised: list[str] = []
-        self.row_offset_px: float | None = None
 
     def observe(self, frame: Frame) -> list[Alert]:
         """Give it one frame of each measurement."""
-        alerts = []
-        if self._has_moved(frame):
-            alerts.append(
-                Alert("stand_moved", "The camera has moved; check its aim and the plots' polygons")
-            )
-        if newly_true(self._raised, "calibration_drift", self._has_drifted(frame)):
-            text = f"The eyes are {self.row_offset_px} px out of line; calibrate the camera again"
-            alerts.append(Alert("calibration_drift", text))
+        alerts = self._lasting_move(_View.of(frame))
+        if frame.fit:
+            self._misfits = self._misfits + 1 if frame.fit.misfit else 0
+            if newly_true(self._raised, "calibration_drift", self._misfits >= CONFIRMATIONS):
+                text = (
+                    f"Millimetres are withheld: {frame.fit.misfit}, with the eyes "
+                    f"{frame.fit.row_offset_px:.1f} px out of line; calibrate the camera again"
+                )
+                alerts.append(Alert("calibration_drift", text))
         return alerts
 
-    def _has_moved(self, frame: Frame) -> bool:
-        view = cv2.cvtColor(
-            rescale(frame.left, VIEW_PX / frame.left.shape[1]), cv2.COLOR_BGR2GRAY
-        ).astype(np.float32)
-        move = self._move(view, frame.up)
-        # Wind shifts a view of leaves too, but not the same way every time.
-        repeated = (
-            not self._moves or np.linalg.norm(move - self._moves[0]) < np.linalg.norm(move) / 3
-        )
-        self._moves = [*self._moves, move] if np.linalg.norm(move) > 1 and repeated else []
-        moved = len(self._moves) >= CONFIRMATIONS
-        if moved or not self._moves:
-            # Following the view lets the crop grow and the light change.
-            self._reference, self._moves = (view, frame.up), []
-        return moved
+    def _lasting_move(self, view: _View) -> list[Alert]:
+        move = (self._reference or view).move_to(view)
+        if _is_move(move):
+            earlier = self._since_move if self._repeats(view, move) else []
+            self._since_move = [*earlier, (view, move)]
+            if len(self._since_move) < CONFIRMATIONS:
+                return []
+        # Following the view lets the crop grow and the light change.
+        self._reference, self._since_move = view, []
+        return [CHANGED if move is None else MOVED] if _is_move(move) else []
 
-    def _move(self, view: np.ndarray, up: np.ndarray | None) -> np.ndarray:
-        """The picture's shift and gravity's, each in units of what counts as a move."""
-        move = np.zeros(5)
-        if self._reference and self._reference[0].shape == view.shape:
-            old_view, old_up = self._reference
-            taper = cv2.createHanningWindow(view.shape[::-1], cv2.CV_32F)
-            shift, likeness = cv2.phaseCorrelate(old_view.copy(), view.copy(), taper)
-            if likeness > MIN_LIKENESS:
-                move[:2] = np.array(shift) / (MOVED_SHARE * VIEW_PX)
-            if up is not None and old_up is not None:
-                move[2:] = np.degrees(up - old_up) / TILTED_DEG
-        return move
-
-    def _has_drifted(self, frame: Frame) -> bool | None:
-        if frame.rig is None or frame.right is None:
-            return None
-        offset = drift.typical_row_offset_px(frame.rig.rectified, (frame.left, frame.right))
-        if offset is None:
-            return None
-        self.row_offset_px = round(offset, 2)
-        self._offsets = [*self._offsets, offset][-CONFIRMATIONS:]
-        if len(self._offsets) == CONFIRMATIONS and min(self._offsets) > DRIFTED_PX:
-            return True
-        return False if max(self._offsets) < DRIFTED_PX / 1.5 else None
+    def _repeats(self, view: _View, move: np.ndarray | None) -> bool:
+        """Wind shifts a view of leaves too, but not the same way every time."""
+        if not self._since_move:
+            return False
+        first_view, first_move = self._since_move[0]
+        if move is None or first_move is None:
+            return not _is_move(first_view.move_to(view))
+        return bool(np.linalg.norm(move - first_move) < np.linalg.norm(move) / 3)

@@ -10,6 +10,7 @@ import numpy as np
 from edge.canopy.plots import WHEAT
 from edge.capture.frame import Frame
 from edge.core.config import Wheat
+from edge.core.errors import UserError
 from edge.core.site import Plot
 from edge.core.traits import Values
 from edge.inference import networks
@@ -82,6 +83,11 @@ class WheatPipeline(Pipeline):
         if frame.time_s is None:
             self._count(frame)
             return True
+        if frame.time_is_guessed:
+            raise UserError(
+                f"{frame.source}: states no frame rate, and sway needs the true one; "
+                "give it with --fps, or camera.fps on a stand"
+            )
         # The network starts on this frame while the one before is tracked.
         started = frame, self._follower.start(frame)
         self._catch_up()
@@ -117,7 +123,8 @@ class WheatPipeline(Pipeline):
         plots = []
         for plot, canopy in zip(site.areas, self._canopy.measure(photo).traits, strict=True):
             counted = ears[np.array([home is plot for home in homes], bool)]
-            plots.append(PlotCount(plot, counted, {"ears": len(counted), **canopy}))
+            values = {"ears": len(counted), **canopy}
+            plots.append(PlotCount(plot, counted, photo.unless_blind(plot, values)))
         self._deliver(EarCount(frame=photo, doubt=_doubt(ears), ears=ears, plots=tuple(plots)))
 
     def _wait(self) -> None:
@@ -132,19 +139,19 @@ class WheatPipeline(Pipeline):
             self._conclude(window)
 
     def _conclude(self, window: Window) -> None:
-        assert window.first is not None
-        options = self._options
+        first, options = window.first, self._options
+        assert first is not None
         wind = options.wind_during(window)
         plots = analyse(window, options.settings.tracker, self._setup.site, wind)
-        canopies = self._canopy.measure(window.first)
+        canopies = self._canopy.measure(first)
         self._deliver(
             SwayMeasurement(
-                frame=window.first,
+                frame=first,
                 doubt=_doubt(window.frames[0].ears),
                 alerts=canopies.alerts,
                 state=canopies.state,
                 plots=tuple(
-                    replace(sway, traits={**sway.traits, **canopy})
+                    replace(sway, traits=first.unless_blind(sway.plot, {**sway.traits, **canopy}))
                     for sway, canopy in zip(plots, canopies.traits, strict=True)
                 ),
             )

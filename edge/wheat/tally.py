@@ -21,6 +21,7 @@ from edge.wheat.tracking.tracks import Track
 SUMMED = ("seen_s", "path_length_px")
 STANDARD_ERRORS = ("frequency_error_hz", "damping_error")
 PER_WINDOW = (
+    "ears",
     "canopy_frequency_hz",
     "ears_per_m2",
     "wind_m_s",
@@ -134,4 +135,7 @@ class Tally:
         no_wind = medians["wind_m_s"] if isinstance(medians["wind_m_s"], Missing) else NO_WIND
         ears = [ear.traits for ear in tally.ears]
         timing = {"duration_s": self._end_s - self._start_s, "frames": self.frames}
-        return medians | canopy_traits(ears, tally.stretches, no_wind) | timing
+        values = medians | canopy_traits(ears, tally.stretches, no_wind)
+        if isinstance(unseen := medians["ears"], Missing):  # no window could see the plot
+            values = dict.fromkeys(values, unseen)
+        return values | timing

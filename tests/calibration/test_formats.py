@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from calibration.errors import CalibrationError
 from calibration.formats import load_calibration
 from calibration.opencv_files import as_opencv_yaml
+from calibration.ros_files import MATRICES
 from tests.support import in_right_picture, zed_text
 
 
@@ -112,6 +113,21 @@ def test_opencv_halves_need_a_stated_unit(rig, tmp_path):
         load_calibration(tmp_path / "intrinsics.xml")
     write("extrinsics.xml", R=rig.rotation, T=rig.translation_mm[:, None] / 25, unit_mm=25)
     assert_loads_as(tmp_path / "intrinsics.xml", rig)
+
+
+@pytest.mark.parametrize(("spell", "name"), [(str.upper, "{}.txt"), (str.lower, "{}/info.yaml")])
+def test_camera_info_as_ros_1_and_2_echo_it(rig, tmp_path, spell, name):
+    write_ros(rig, tmp_path)
+    for saved in list(tmp_path.iterdir()):
+        info = yaml.load(saved.read_text().removeprefix("%YAML:1.0"), yaml.BaseLoader)
+        message = {"height": 720, "width": 1280, "distortion_model": "plumb_bob"}
+        message |= {spell(short): info[long]["data"] for long, short in MATRICES.items()}
+        echo = tmp_path / name.format("left" if "left" in saved.name else "right")
+        echo.parent.mkdir(exist_ok=True)
+        echo.write_text(f"{yaml.dump(message)}---\n{yaml.dump(message)[:40]}")
+    assert_loads_as(echo, rig)
+    exported = load_calibration(echo).rig(rig.size).for_rectified_pictures
+    assert exported.right.matrix[0, 0] == float(message[spell("p")][0])
 
 
 def test_ros_pair(rig, tmp_path):

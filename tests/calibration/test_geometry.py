@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration import drift
+from calibration import drift, patches
+from calibration.fit import SWAPPED, check_fit
 from calibration.formats import load_calibration
 from models.scenes.backdrops import soil
 from tests.support import cropstand, in_right_picture
@@ -54,16 +55,15 @@ def test_the_row_offset_that_calibration_leaves_is_removed(rig):
     ground = soil(np.random.default_rng(0), (1400, 900))
     raw = photograph_plane(rig, ground, 4.0, (0.3, 0, 0), (0, 0, 2000))
     stale = replace(rig, rotation=cv2.Rodrigues(np.array([0.003, 0, 0.001]))[0] @ rig.rotation)
-    assert drift.typical_row_offset_px(rig.rectified, raw) < 0.15
-    assert drift.typical_row_offset_px(stale.rectified, raw) > 1.3
+    assert check_fit(rig, raw, False).row_offset_px < 0.15
+    assert check_fit(stale, raw, False).row_offset_px > 1.3
 
-    own, other = drift.match_corners(stale.rectified, raw)
-    left_over = (other - own)[:, 1] - np.c_[other, np.ones(len(other))] @ drift.row_offset(
-        own, other
-    )
+    left, right = drift.match(stale.rectified, raw, patches.corners(raw[0], 400, 20))
+    explained = np.c_[right, np.ones(len(right))] @ drift.row_offset(left, right)
+    left_over = (right - left)[:, 1] - explained
     assert np.median(np.abs(left_over)) < 0.25
-    assert not drift.eyes_are_swapped(stale.rectified, raw)
-    assert drift.eyes_are_swapped(stale.rectified, raw[::-1])
+    assert check_fit(stale, raw, False).misfit is None
+    assert check_fit(stale, raw[::-1], False).misfit == SWAPPED
 
 
 def test_calibrate_recovers_the_rig_from_chessboard_pictures(rig, tmp_path):

@@ -47,6 +47,9 @@ class FileSink(Sink):
         for alert in measurement.alerts:
             self._results.warn(f"{measurement.frame.source}: {alert.text}")
 
+    def noted(self, frame: Frame, text: str) -> None:
+        self._results.warn(f"{frame.source}: {text}")
+
     def warn_of_rejections(self) -> None:
         for (source, fault, is_photo), count in self._rejections.items():
             what = "not measured" if is_photo else f"{count} frames were left out"
@@ -122,7 +125,7 @@ class EarFiles(FileSink):
         frame, origin = measurement.frame, origin_of(measurement)
         if isinstance(measurement, SwayMeasurement):
             assert self.video
-            self.video.add(measurement.plots, origin)
+            self.video.add(measurement.plots, origin, frame.quarter_turns)
             return
         assert isinstance(measurement, EarCount)
         plots = [with_density(count.traits, self.area_m2) for count in measurement.plots]

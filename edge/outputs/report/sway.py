@@ -77,7 +77,7 @@ class SwayFiles(ExitStack):
     def _tracks(self) -> TextIO:
         return self._open("tracks.txt")
 
-    def add(self, plots: Sequence[PlotSway], origin: Origin) -> None:
+    def add(self, plots: Sequence[PlotSway], origin: Origin, quarter_turns: int = 0) -> None:
         is_first, numbers = not self.tally.frames, plots[0].frame_numbers
         if is_first:
             self._origin = replace(origin, source=self._origin.source)
@@ -86,7 +86,8 @@ class SwayFiles(ExitStack):
         self._write_millimetres(ears, times_s)
         if self._frames:
             wanted = set(numbers.tolist())
-            self._draw_trails(ears, times_s, (f for f in self._frames if f.number in wanted))
+            frames = (f.turned_to(quarter_turns) for f in self._frames if f.number in wanted)
+            self._draw_trails(ears, times_s, frames)
         if self._plot and is_first:
             from edge.outputs.report.figures import sway_figure  # matplotlib is slow to import
 
@@ -144,6 +145,7 @@ class SwayFiles(ExitStack):
             for stretch in area.stretches:
                 rounded = {name: round(value, 2) for name, value in asdict(stretch).items()}
                 stretches.add(entry.fields | rounded)
-        several = {"ears": len(tally.ears), "plots": summaries}
+        is_counted = any(summary["ears"] is not None for summary in summaries)
+        several = {"ears": len(tally.ears) if is_counted else None, "plots": summaries}
         summary = summaries[0] if len(summaries) == 1 else several
         json.dump(origin.fields | summary, self._open("summary.json"), indent=2)

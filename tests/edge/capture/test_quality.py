@@ -39,3 +39,30 @@ def test_a_gale_under_a_still_sky_is_not_torn():
         for n, image in enumerate(clip.frames())
     )
     assert {inspector.fault(frame) for frame in frames} == {None}
+
+
+def seedling_on(level):
+    picture = np.full((2000, 2400, 3), level, np.uint8)
+    for tip in ((1200, 1400), (1150, 1440), (1260, 1450)):
+        cv2.line(picture, (1200, 1520), tip, (50, 140, 80), 8, cv2.LINE_AA)
+    return picture
+
+
+def night_with_a_lamp():
+    return cv2.circle(LEFT // 20, (300, 200), 30, (230, 250, 255), -1)
+
+
+@pytest.mark.parametrize(
+    ("make", "fault"),
+    [
+        (lambda: seedling_on(245), None),
+        (lambda: seedling_on(5), None),
+        (lambda: cv2.resize(LEFT, (64, 36), interpolation=cv2.INTER_AREA), None),
+        (lambda: cv2.resize(LEFT[::8, ::8], (3840, 2160), interpolation=cv2.INTER_CUBIC), None),
+        (night_with_a_lamp, "dark"),
+        (lambda: np.full_like(LEFT, 245), "fogged"),
+    ],
+    ids=["white chamber", "black cloth", "tiny", "enlarged", "night", "blank"],
+)
+def test_only_photos_that_show_nothing_are_rejected(make, fault):
+    assert FrameInspector(live=False).fault(Frame("a", make())) == fault

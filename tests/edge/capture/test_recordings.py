@@ -174,3 +174,41 @@ def test_a_uvc_camera_is_split_into_eyes_or_refused(monkeypatch, width):
         with pytest.raises(UserError, match="gives 2560x1080"):
             next(frames)
     assert requested[cv2.CAP_PROP_FRAME_WIDTH] == 3840
+
+
+@pytest.mark.parametrize("white", [255, 1023, 4095, 16383, 65535, 1.0])
+def test_deep_pictures_are_scaled_by_the_bits_that_they_use(tmp_path, white):
+    deep = (PICTURE / 255 * white).astype(np.float32 if white == 1 else np.uint16)
+    cv2.imwrite(str(tmp_path / "a.tif"), deep, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
+    np.testing.assert_allclose(read_picture(tmp_path / "a.tif"), PICTURE, atol=1)
+
+
+def encode(path, image, codec="libx264", **options):
+    with av.open(str(path), "w") as container:
+        height, width = image.shape[:2]
+        stream = container.add_stream(codec, 30, options, width=width, height=height)
+        stream.pix_fmt = "yuvj420p"
+        for _ in range(3):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+        container.mux(stream.encode())
+    return path
+
+
+def test_non_square_pixels_are_made_square(tmp_path):
+    path = encode(tmp_path / "a.mp4", PICTURE[:, ::2].copy(), **{"x264-params": "sar=2/1"})
+    assert cv2.absdiff(next(Recording(path).frames()).left, PICTURE).mean() < 4
+
+
+def test_a_bare_stream_has_the_rate_that_it_states_or_is_given_and_no_other(tmp_path):
+    def timing(path, fps=None):
+        *_, last = Recording(path, fps=fps).frames()
+        return None if last.time_is_guessed else round(2 / last.time_s)
+
+    assert timing(encode(tmp_path / "a.h264", PICTURE)) == 30
+    assert timing(path := encode(tmp_path / "a.mjpeg", PICTURE, "mjpeg")) is None
+    assert timing(path, 60) == 60
+
+
+def test_a_side_by_side_video_is_split_without_a_calibration():
+    frame = next(Recording(demo.CORN_VIDEO).frames())
+    assert (frame.size, frame.right.shape[1], frame.rig) == ((1920, 1080), 1920, None)
