@@ -40,7 +40,7 @@ def _read(path: Path) -> _CameraInfo:
         # Files written through OpenCV carry a directive and tags that are not standard YAML.
         text = read_text(path).removeprefix("%YAML:1.0")
         # An echo repeats its message, and the last may be cut short.
-        first = next(filter(None, yaml.load_all(text, yaml.BaseLoader)), {})
+        first: dict = next(filter(None, yaml.load_all(text, yaml.BaseLoader)), {})
         info = {name.lower(): value for name, value in first.items()}
         model = info.get("distortion_model") or "plumb_bob"
         if model not in ("plumb_bob", "rational_polynomial"):

@@ -15,6 +15,7 @@ from edge.core.errors import UserError
 
 MAX_FRAME_PIXELS = 40_000_000
 MAX_PIXEL_ASPECT = 4  # the widest that H.264 lists is 32:11
+NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS, a flag of formats such as raw H.264
 # A file may declare a frame or two more than it shows, but not half a second more.
 MAX_SHORTFALL_S = 0.5
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
@@ -68,7 +69,7 @@ def read_video(path: Path) -> Iterator[Frame]:
     with _open(path) as container:
         stream = container.streams.video[0]
         # A bare stream has no timestamps. Unless it states a rate, FFmpeg makes one up.
-        is_bare = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+        is_bare = bool(container.format.flags & NO_TIMESTAMPS)
         rate = stream.codec_context.framerate if is_bare else stream.guessed_rate
         period, converter = 1 / float(rate or 30), VideoReformatter()
         pixel_aspect = float(stream.sample_aspect_ratio or 1)

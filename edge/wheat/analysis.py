@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.capture.frame import NO_CALIBRATION
 from edge.core import timing, traits
 from edge.core.choices import TrackerName
 from edge.core.site import Plot, Site
@@ -43,8 +44,9 @@ def analyse(
     flow = np.array([frame.flow for frame in frames]) if first else None
     travelling = camera_travels(fragments, len(times_s), flow)
     rig, up = first.rig if first else None, site.mount.up(first.up if first else None)
+    stereo = rig or (first.no_depth if first else NO_CALIBRATION)
     ears = [
-        millimetres.with_millimetres(ear, times_s, rig, up, site.mount.height_mm)
+        millimetres.with_millimetres(ear, times_s, stereo, up, site.mount.height_mm)
         for ear in measure_ears(
             TRACKERS[tracker].merge(fragments, len(times_s)), times_s, travelling
         )
@@ -68,7 +70,7 @@ def analyse(
         else:
             values["canopy_frequency_hz"] = _flow_frequency(window, flow, times_s, plot)
             values["ears_per_m2"] = millimetres.ears_per_m2(
-                plot_ears, _outline(window, plot), rig, up
+                plot_ears, _outline(window, plot), stereo, up
             )
         results.append(
             PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured)

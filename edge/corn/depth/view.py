@@ -72,7 +72,7 @@ def view_around(
     scale: float,
 ) -> StereoView:
     """PSMNet runs once, on the box around these points at this scale."""
-    inside = rectified_px.clip(0, eyes[0].shape[1::-1])
+    inside = rectified_px.clip(0, pair.size)
     origin = ((inside.min(0) - MARGIN_PX) * scale).astype(int)
     size = ((inside.max(0) + MARGIN_PX) * scale - origin).astype(int)
     small, search = pair.scaled(scale), guide_search_px(pair, scale)

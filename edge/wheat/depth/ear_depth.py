@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration import patches
 from calibration.rig import StereoRig, Window
-from edge.core import timing
+from edge.core import polylines, timing
 from edge.core.images import rescale, sample
 from edge.inference.runner import Runner
 from edge.inference.stereo import disparity_map
@@ -30,11 +30,12 @@ def matched_frames_share(times_s: np.ndarray) -> float:
 
 
 def _best_along_rows(
-    left: np.ndarray, right: np.ndarray, centres_px: np.ndarray, guesses: np.ndarray
+    left: np.ndarray, right: np.ndarray, centres_px: np.ndarray, guesses: np.ndarray, rig: StereoRig
 ) -> np.ndarray:
     """The guide often gives what lies behind a thin ear, so the search leans toward the camera."""
-    reach = np.array([SEARCH_PX, int(MAX_ROW_ERROR_PX)])
-    middles = guesses - [SEARCH_PX / 2, 0]
+    nearer = polylines.unit(rig.translation_mm[:2]).round()  # up or down for a portrait camera
+    reach = np.where(nearer, SEARCH_PX, int(MAX_ROW_ERROR_PX))
+    middles = guesses + nearer * SEARCH_PX / 2
     for centre, middle in zip(centres_px.tolist(), middles, strict=True):
         patch = cv2.getRectSubPix(left, (PATCH_PX, PATCH_PX), centre)
         strip = cv2.getRectSubPix(right, (2 * reach + PATCH_PX).tolist(), middle.tolist())
@@ -45,7 +46,7 @@ def _best_along_rows(
 class EarDepth:
     def __init__(self, runner: Runner, rig: StereoRig) -> None:
         self._runner, self.rig = runner, rig
-        self._scale = min(GUIDE_PX / rig.size[0], 1.0)
+        self._scale = min(GUIDE_PX / max(rig.size), 1.0)
         self._guide: np.ndarray = np.zeros((1, 1), np.float32)
         self._guide_s = self._matched_s = -np.inf
         self._ids, self._offsets_px, self._rounds = np.zeros(0, int), np.zeros((0, 2)), 0
@@ -55,16 +56,17 @@ class EarDepth:
     def _refresh(self, left: np.ndarray, right: np.ndarray) -> None:
         pair, small = self.rig.rectified, self.rig.rectified.scaled(self._scale)
         left, right = rescale(left, self._scale), rescale(right, self._scale)
-        whole = Window(0, 0, *left.shape[1::-1])
+        whole = Window(0, 0, *small.size)
         eyes = small.left.picture(left, whole), small.right.picture(right, whole)
         dense = disparity_map(self._runner, *eyes, small.depth_times_disparity / NEAREST_EAR_MM)
-        cells = np.array(self.rig.size) // SURFACE_STEP
+        cells = np.array(pair.size) // SURFACE_STEP
         coarse = cv2.resize(dense, cells.tolist(), interpolation=cv2.INTER_NEAREST)
         coarse = (coarse / self._scale).clip(MIN_DISPARITY_PX).astype(np.float32)
         # Ears are the nearest things around them, and sway away from where the guide saw them.
         self._guide = cv2.dilate(coarse, np.ones((3, 3), np.uint8))
-        self.surface_px = np.indices(coarse.shape)[::-1].reshape(2, -1).T * SURFACE_STEP
-        self.surface_mm = pair.triangulate(self.surface_px, coarse.ravel())
+        rectified_px = np.indices(coarse.shape)[::-1].reshape(2, -1).T * SURFACE_STEP
+        self.surface_mm = pair.triangulate(rectified_px, coarse.ravel())
+        self.surface_px = self.surface_mm / self.surface_mm[:, 2:] @ self.rig.left.matrix[:2].T
 
     @timing.stage("ear depth")
     def locate(
@@ -96,7 +98,7 @@ class EarDepth:
         if search.any():
             rough = own[search] - sample(self._guide, own[None, search] / SURFACE_STEP).T * [1, 0]
             guesses[search] = _best_along_rows(
-                left, right, centres_px[search], pair.right.raw_points(rough)
+                left, right, centres_px[search], pair.right.raw_points(rough), self.rig
             )
 
         partners, unlike = patches.follow(left, right, centres_px, guesses, 0, PATCH_PX)

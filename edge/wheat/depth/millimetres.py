@@ -43,11 +43,11 @@ def _path_mm(ear: Ear, times_s: np.ndarray, rig: StereoRig) -> np.ndarray | Miss
 def with_millimetres(
     ear: Ear,
     times_s: np.ndarray,
-    rig: StereoRig | None,
+    rig: StereoRig | Missing,
     up: np.ndarray | None,
     camera_height_mm: float | None,
 ) -> Ear:
-    path = _path_mm(ear, times_s, rig) if rig else Missing("no stereo calibration")
+    path = rig if isinstance(rig, Missing) else _path_mm(ear, times_s, rig)
     if isinstance(path, Missing):
         return replace(
             ear,
@@ -77,12 +77,14 @@ def with_millimetres(
 
 
 def ears_per_m2(
-    ears: list[Ear], outline_px: np.ndarray, rig: StereoRig | None, up: np.ndarray | None
+    ears: list[Ear], outline_px: np.ndarray, rig: StereoRig | Missing, up: np.ndarray | None
 ) -> Value:
     """The count over the area that the outline encloses on a level plane through the ears."""
     places = [ear.points_mm.mean(0) for ear in ears if ear.points_mm is not None]
-    if rig is None or not places:
-        return Missing("no ear has a distance" if rig else "no stereo calibration")
+    if isinstance(rig, Missing):
+        return rig
+    if not places:
+        return Missing("no ear has a distance")
     if up is None:
         return NO_GRAVITY
     rays = polylines.unit(

@@ -13,7 +13,7 @@ from calibration.rig import Lens, StereoRig
 from edge import demo
 from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
-from edge.core import polylines
+from edge.core import polylines, traits
 from edge.core.errors import UserError
 from edge.core.site import Mount, Plot, Site
 from edge.core.traits import Missing
@@ -118,6 +118,17 @@ def test_wheat_under_a_wrong_calibration_has_no_millimetres_and_no_count_in_a_ra
     front, everything = map(tally.canopy, tally.plots)
     assert front["ears"] == everything["ears_per_m2"] == MISFIT
     assert {ear.traits["distance_mm"] for ear in found.plots[1].ears} == {MISFIT}
+
+
+def test_a_portrait_camera_finds_the_distance_of_ears():
+    height, width = SIZE  # as the camera gives it
+    rig = StereoRig.ideal((width, height), Lens.of(500, 500, width / 2, height / 2), 120)
+    eyes = [np.rot90(image).copy() for image in WHEAT]
+    frames = [Frame("a", eye, np.roll(eye, -30, 1), rig, n / 30) for n, eye in enumerate(eyes)]
+    (found,) = measure(WheatPipeline, frames, site=Site(mount=Mount(rotate_deg=90)))
+    distances = [ear.traits["distance_mm"] for ear in found.plots[0].ears]
+    assert found.frame.size == SIZE
+    assert traits.quantile(distances, 0.5, MISFIT) == pytest.approx(2000, rel=0.01)
 
 
 def test_a_calibration_that_fits_is_tested_once_a_minute_and_a_misfit_each_time(monkeypatch):
