@@ -64,7 +64,7 @@ def _config(crop: Crop, port: int, folder: Path, loop: bool) -> Config:
         camera=camera,
         mount=Mount(pitch_deg=0),
         mqtt=Mqtt(host=HOST, port=port),
-        storage=Storage(directory=folder / crop.value, max_mb=100),
+        storage=Storage(directory=folder / crop.value, max_mb=100, pictures_mb=100),
         web=Web(port=0, enabled=loop),
         wheat=Wheat(window_s=WINDOW_S),
         inference=Inference(backend=Backend.onnxruntime),

@@ -84,7 +84,7 @@ def run(config: ConfigFile) -> None:
     run_stand(config)
 
 
-for command in (measuring.corn, measuring.wheat, measuring.track):
+for command in (measuring.corn, measuring.wheat, measuring.track, measuring.remeasure):
     app.command()(command)
 
 

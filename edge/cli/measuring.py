@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import (
+    INSTALLED_CONFIG,
     BackendName,
     CalibrationFile,
+    ConfigFile,
     Engines,
+    FirstDay,
     Inputs,
+    LastDay,
     Out,
     Overlay,
     SiteFile,
@@ -137,3 +141,26 @@ def track(
         raise UserError(f"{site}: detections have no distances, so plots cannot have a range")
     job = Job([], out, layout, overlay, detections.name)
     _wheat_job(job, tracker, window_s, wind, start).track(detections, fps)
+
+
+def remeasure(
+    out: Out,
+    config: ConfigFile = INSTALLED_CONFIG,
+    first: FirstDay = None,
+    last: LastDay = None,
+    weights: Annotated[
+        Path | None, typer.Option(help="Folder of weights.", show_default="the stand's")
+    ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(help="A better one.", show_default="that of each picture")
+    ] = None,
+    overlay: Overlay = True,
+) -> None:
+    """Measure a stand's kept pictures again, with today's weights and plots."""
+    from edge.cli.remeasure import kept_job, measure_again
+    from edge.core.config import Config
+    from edge.formats.yaml_file import read_yaml
+
+    stand = read_yaml(config, Config)
+    days = first and first.date(), last and last.date()
+    measure_again(stand, kept_job(stand, out, days, calibration, overlay), weights)

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -56,6 +57,13 @@ OneCrop = Annotated[Crop | None, typer.Argument(show_default="both")]
 Tracker = Annotated[TrackerName, typer.Option()]
 WindowLength = Annotated[
     float, typer.Option(min=1, max=120, help="A longer recording is analysed in such windows.")
+]
+FirstDay = Annotated[
+    datetime | None,
+    typer.Option("--from", formats=["%Y-%m-%d"], help="First day, in the stand's time zone."),
+]
+LastDay = Annotated[
+    datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="Last day, which is included.")
 ]
 WindFile = Annotated[
     Path | None, typer.Option(help="CSV or .xlsx with speed_m_s, and time_s or time.")

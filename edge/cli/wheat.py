@@ -1,6 +1,6 @@
 """`cropstand wheat` and `cropstand track`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,17 +33,21 @@ class WheatJob:
     settings: Wheat
     wind: Wind | None = None
     area_m2: float | None = None
+    wind_of: Callable[[Recording], Wind | None] = lambda _: None  # where a video brings its own
 
     def measure(self, runners: RunnerSettings, min_score: float | None = None) -> None:
         job, layout = self.job, self.job.layout
         videos = sum(not is_photo(recording) for recording in job.recordings)
-        if self.wind and videos > 1:
+        wind = self.wind
+        if wind and videos > 1:
             raise UserError(f"--wind belongs to one video, and there are {videos}")
 
         def run(video: Recording | None, frames: Iterator[Frame]) -> None:
+            nonlocal wind
             if video is None:
                 pipeline.run(frames)
                 return
+            wind = self.wind or self.wind_of(video)
             folder = f"videos/{layout.short_name(str(video.path))}/" if videos > 1 else ""
             again = read_ahead(video.frames(lambda _: None)) if job.overlay else None
             with SwayFiles(tables, str(video.path), folder, job.overlay, again) as files.video:
@@ -59,7 +63,7 @@ class WheatJob:
             tables = SwayTables(results, layout, plots, bool(self.wind), self.area_m2)
             files = EarFiles(results, layout, plots, job.overlay)
             files.area_m2 = self.area_m2
-            options = WheatOptions(self.settings, min_score, self._wind_during)
+            options = WheatOptions(self.settings, min_score, lambda window: _during(wind, window))
             with closing(WheatPipeline(Setup(runners, layout.site), files, options)) as pipeline:
                 job.measure(results.faults, run)
             files.warn_of_rejections()
@@ -73,7 +77,7 @@ class WheatJob:
 
         def conclude(window: Window) -> None:
             files.add(
-                analyse(window, name, layout.site, self._wind_during(window)), Origin(str(path))
+                analyse(window, name, layout.site, _during(self.wind, window)), Origin(str(path))
             )
 
         with self.job.results() as results:
@@ -91,14 +95,15 @@ class WheatJob:
                 files.finish()
             self._summarise(results, plots, f"{tables.ears.count} ears followed")
 
-    def _wind_during(self, window: Window) -> Wind | None:
-        return self.wind and self.wind.after(window.start_s)
-
     def _summarise(self, results: Results, plots: PlotTable, found: str) -> None:
         plots.finish()
         write_trial(results, Crop.wheat, plots.days, self.job.overlay)
         results.write_report(f"Wheat in {self.job.title}", "genotypes", "counts", "canopy", "ears")
         print(f"{found}. Results are in {self.job.out}")
+
+
+def _during(wind: Wind | None, window: Window) -> Wind | None:
+    return wind and wind.after(window.start_s)
 
 
 def _of_one_size(frames: Iterator[Frame]) -> Iterator[Frame]:

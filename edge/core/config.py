@@ -93,6 +93,7 @@ class Mqtt(Settings):
 class Storage(Settings):
     directory: File = Path("/var/lib/cropstand")
     max_mb: Annotated[float, Field(ge=2)] = 8000
+    pictures_mb: Annotated[float, Field(ge=0)] = 16000
     doubtful_frames: Annotated[int, Field(ge=0, le=2000)] = 0
 
 

@@ -34,6 +34,9 @@ class Sink:
     def saw(self, view: View) -> None:
         """Only a live picture needs this."""
 
+    def gathered(self, frame: Frame, first: Frame) -> None:
+        """The frame joins the window that began with `first`, and that may yet be given up."""
+
     def rejected(self, frame: Frame, fault: str) -> None:
         """The frame failed its checks, and is part of no measurement."""
 

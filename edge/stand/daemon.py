@@ -59,6 +59,7 @@ class Daemon:
             self._publisher = Publisher(config.mqtt, config.stand, store, listeners, greetings)
             stack.callback(self._publisher.close)
             self._sink = sink = StandSink(config, store, self._publisher, self._page)
+            stack.callback(sink.close)
             self._health = HealthReporter(self._vitals, store, self._publisher, sink, directory)
             stack.callback(self._health.close)
             stack.callback(self._source.rest)

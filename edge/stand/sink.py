@@ -18,8 +18,15 @@ from edge.outputs.page.content import PageContent
 from edge.pipeline.sink import Measurement, Sink, View
 from edge.store.database import Store
 from edge.store.doubtful import DoubtfulFrames
+from edge.store.keeper import PictureKeeper
+from edge.wheat.pipeline import SwayMeasurement
 
 SNAPSHOT_EVERY_S = 60.0
+
+
+def _wind_readings(measurement: Measurement) -> list[tuple[float, float]]:
+    wind = measurement.wind if isinstance(measurement, SwayMeasurement) else None
+    return list(zip(wind.times_s.tolist(), wind.speeds_m_s.tolist(), strict=True)) if wind else []
 
 
 class StandSink(Sink):
@@ -29,17 +36,24 @@ class StandSink(Sink):
         self._config, self._store, self._publisher, self._page = config, store, publisher, page
         storage = config.storage
         self._doubtful = DoubtfulFrames(storage.directory / "doubtful", storage.doubtful_frames)
+        self._keeper = PictureKeeper(
+            storage.directory, storage.pictures_mb * 1e6, config.timezone, config.camera.is_live
+        )
         self._snapshot_at = -SNAPSHOT_EVERY_S
         self.row_offset_px: float | None = None
 
     def saw(self, view: View) -> None:
         self._page.saw(view)
 
+    def gathered(self, frame: Frame, first: Frame) -> None:
+        self._keeper.gather(frame, first)
+
     def rejected(self, frame: Frame, fault: str) -> None:
         self._page.rejected(frame, fault)
 
     def measured(self, measurement: Measurement) -> None:
-        self._record(list(history_messages(measurement)), measurement)
+        picture = self._keeper.keep(measurement.frame, _wind_readings(measurement))
+        self._record(list(history_messages(measurement, picture)), measurement)
         self.retain(latest_message(measurement))
         self._page.measured(measurement)
         self._doubtful.offer(measurement.frame, measurement.doubt)
@@ -67,3 +81,6 @@ class StandSink(Sink):
         if jpeg := self._page.picture():
             self._publisher.retain("latest/snapshot", jpeg)
         return bool(jpeg)
+
+    def close(self) -> None:
+        self._keeper.close()

@@ -3,13 +3,13 @@
 import logging
 import time
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import datetime, timezone, tzinfo
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from calibration.formats import load_calibration
-from edge.capture import uvc, zed
+from edge.capture import dates, uvc, zed
 from edge.capture.frame import Frame
 from edge.capture.live import LiveCamera
 from edge.capture.recordings import Recording
@@ -41,8 +41,8 @@ class Playback:
 
     dropped = 0
 
-    def __init__(self, recording: Recording, loop: bool) -> None:
-        self._recording, self._loop = recording, loop
+    def __init__(self, recording: Recording, loop: bool, zone: tzinfo | None = None) -> None:
+        self._recording, self._loop, self._zone = recording, loop, zone
         self.fault: str | None = None
         self.finished = False
         self._due = 0.0
@@ -74,6 +74,8 @@ class Playback:
             )
             self._due = max(self._due + step_s, time.monotonic() - 0.1)
         self._previous = frame
+        if frame.taken and not self._loop:
+            return replace(frame, captured=dates.in_utc(frame.taken, self._zone))
         return replace(frame, captured=datetime.now(timezone.utc))
 
     def rest(self) -> None:
@@ -107,4 +109,4 @@ def open_source(config: Config) -> Source:
     if config.crop is Crop.wheat and recording.holds_photos and not camera.fps:
         raise UserError(f"{camera.source}: photos show sway only as a sequence; set camera.fps")
     recording.frame_count()  # refuses a file that is no recording, before anything starts
-    return Playback(recording, camera.loop)
+    return Playback(recording, camera.loop, config.timezone)

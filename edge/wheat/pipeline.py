@@ -47,6 +47,7 @@ class EarCount(Measurement):
 @dataclass(frozen=True, kw_only=True)
 class SwayMeasurement(Measurement):
     plots: tuple[PlotSway, ...]
+    wind: Wind | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ class WheatPipeline(Pipeline):
     def _catch_up(self) -> None:
         if self._waiting:
             (frame, track), self._waiting = self._waiting, None
+            self._sink.gathered(frame, self._windows.first or frame)
             self._windows.add(tracked := track(), frame)
             self._show(frame, tracked)
 
@@ -148,6 +150,7 @@ class WheatPipeline(Pipeline):
             SwayMeasurement(
                 frame=first,
                 doubt=_doubt(window.frames[0].ears),
+                wind=wind,
                 alerts=canopies.alerts,
                 state=canopies.state,
                 plots=tuple(

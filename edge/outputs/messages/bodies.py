@@ -1,7 +1,7 @@
 """What the stand says. docs/topics.md describes each message."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -120,7 +120,7 @@ def _corn_plots(measurement: CornMeasurement) -> list[Body]:
     ]
 
 
-def history_messages(measurement: Measurement) -> Iterator[Message]:
+def _result_messages(measurement: Measurement) -> Iterator[Message]:
     time = measurement.frame.captured
     if isinstance(measurement, CornMeasurement):
         for plant in measurement.plants:
@@ -131,8 +131,15 @@ def history_messages(measurement: Measurement) -> Iterator[Message]:
     elif isinstance(measurement, SwayMeasurement):
         for sway in measurement.plots:
             yield from wheat_messages(time, sway)
+
+
+def history_messages(measurement: Measurement, picture: str | None = None) -> Iterator[Message]:
+    """`picture` is the name under which the measurement's frame is kept."""
+    origin = {"picture": picture, **asdict(measurement.provenance)}
+    for message in _result_messages(measurement):
+        yield replace(message, body=message.body | origin)
     for alert in measurement.alerts:
-        yield alert_message(time, alert)
+        yield alert_message(measurement.frame.captured, alert)
 
 
 def latest_message(measurement: Measurement) -> Message:

@@ -17,6 +17,11 @@ TRAIT_TABLES = {
     "Wheat ear": traits.EAR,
     "Wheat canopy": traits.CANOPY,
 }
+FILE_TABLES = {
+    "Wheat photo": traits.WHEAT_PHOTO,
+    "Corn season": traits.CORN_SEASON,
+    "Wheat season": traits.WHEAT_SEASON,
+}
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -30,7 +35,7 @@ def _traits() -> str:
             ("Name", "Unit", "Definition", "Crop Ontology"),
             ((f"`{t.name}`", t.unit, t.definition, t.ontology) for t in table),
         )
-        for title, table in TRAIT_TABLES.items()
+        for title, table in (TRAIT_TABLES | FILE_TABLES).items()
     )
 
 
@@ -56,15 +61,12 @@ def _topics() -> str:
     sections = [
         _fields("Every JSON message", schemas.Envelope),
         _fields("Every history message", schemas.History, schemas.Envelope.model_fields),
+        _fields("Every result", schemas.Result, history),
     ]
+    bases = (schemas.Result, schemas.History, schemas.Envelope)
     for topic, model in schemas.TOPICS.items():
-        sections.append(
-            _fields(
-                f"`{topic}`",
-                model,
-                history if issubclass(model, schemas.History) else schemas.Envelope.model_fields,
-            )
-        )
+        base = next(base for base in bases if issubclass(model, base))
+        sections.append(_fields(f"`{topic}`", model, base.model_fields))
     parts: dict[str, type[BaseModel]] = {
         "A leaf": schemas.Leaf,
         "A curve": schemas.Curve,

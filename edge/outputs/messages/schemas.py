@@ -35,6 +35,21 @@ class History(Envelope):
     clock_synchronised: Annotated[bool, _about("When false, `time` may be wrong")]
 
 
+class Result(History):
+    """Under `corn/` and `wheat/`. Messages from an earlier version lack these fields."""
+
+    picture: Annotated[
+        str | None, _about("Its [kept picture](season.md#kept-pictures), unless since thinned out")
+    ] = None
+    version: Annotated[str | None, _about("Of cropstand")] = None
+    weights: Annotated[
+        str | None, _about("Each network, with the start of the SHA-256 of its `.onnx` file")
+    ] = None
+    calibration: Annotated[
+        str | None, _about("Changes whenever the calibration's numbers do; null without one")
+    ] = None
+
+
 class _Measured(_Part):
     missing: Annotated[dict[str, str], _about("The reason for each trait that is null")]
 
@@ -101,13 +116,13 @@ class LeafCurve(Leaf, Curve):
     pass
 
 
-class CornTraits(Plant, History):
+class CornTraits(Plant, Result):
     """One plant's traits, at each measurement."""
 
     leaves: Annotated[list[Leaf], _about("From the lowest up")]
 
 
-class CornSkeleton(Plant, History):
+class CornSkeleton(Plant, Result):
     """The same, with its curves."""
 
     stem: Annotated[Curve, _about("From root to top")]
@@ -115,15 +130,15 @@ class CornSkeleton(Plant, History):
     leaves: Annotated[list[LeafCurve], _about("From the lowest up, each from collar to tip")]
 
 
-class CornCanopy(CornPlot, History):
+class CornCanopy(CornPlot, Result):
     """One plot's canopy and its plants' medians, at each measurement."""
 
 
-class WheatTraits(Canopy, History):
+class WheatTraits(Canopy, Result):
     """One plot's canopy, for each window."""
 
 
-class WheatTrajectories(History):
+class WheatTrajectories(Result):
     """One plot's ears, for each window, in as many parts as the size limit needs."""
 
     plot: Annotated[str | None, _about("Null when no plots are configured")]

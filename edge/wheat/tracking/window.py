@@ -43,7 +43,7 @@ class WindowCutter:
     def __init__(self, window_s: float, batch: bool, deliver: Callable[[Window], None]) -> None:
         self._window_s, self._batch, self._deliver = window_s, batch, deliver
         self._frames: list[TrackedFrame] = []
-        self._first: Frame | None = None
+        self.first: Frame | None = None
         self._held: Window | None = None  # until it is clear that no short tail follows it
 
     def _filled_share(self, time_s: float) -> float:
@@ -58,7 +58,7 @@ class WindowCutter:
 
     def add(self, tracked: TrackedFrame, frame: Frame | None = None) -> None:
         share = self._filled_share(tracked.time_s)
-        self._first = self._first or frame
+        self.first = self.first or frame
         self._frames.append(tracked)
         if share > TAIL_SHARE:
             self._release()
@@ -76,7 +76,7 @@ class WindowCutter:
         self._release()
 
     def _take(self) -> Window:
-        window, self._frames, self._first = Window(tuple(self._frames), self._first), [], None
+        window, self._frames, self.first = Window(tuple(self._frames), self.first), [], None
         return window
 
     def _release(self) -> None:
