@@ -4,9 +4,10 @@ import bisect
 import math
 import shutil
 from contextlib import closing, suppress
-from datetime import date, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 from pathlib import Path
 
+from edge.capture import dates
 from edge.capture.frame import Frame
 from edge.capture.pictures import as_jpeg_file
 from edge.core.clock import HOUR_S
@@ -29,14 +30,14 @@ class _Shelf:
 
     def __init__(self, zone: tzinfo | None) -> None:
         self._zone, self.bytes = zone, 0
-        self._days: dict[date, list[float]] = {}
+        self._days: dict[float, list[float]] = {}  # by their noon
         self._files: dict[float, tuple[Kept, int]] = {}
 
     def add(self, kept: Kept) -> None:
         captured = kept.captured
         size = sum(path.stat().st_size for path in (kept.path, kept.notes_path) if path.exists())
-        day = self._days.setdefault(captured.astimezone(self._zone).date(), [])
-        bisect.insort(day, captured.timestamp())
+        noon = dates.in_utc(captured.astimezone(self._zone).date(), self._zone).timestamp()
+        bisect.insort(self._days.setdefault(noon, []), captured.timestamp())
         self._files[captured.timestamp()] = kept, size
         self.bytes += size
 
@@ -44,12 +45,11 @@ class _Shelf:
         return kept.captured.timestamp() in self._files
 
     def thin(self) -> None:
-        days = sorted(self._days)
-        day, index = most_expendable([self._days[day] for day in days])
-        kept, size = self._files.pop(self._days[days[day]].pop(index))
+        noon, index = most_expendable(self._days)
+        kept, size = self._files.pop(self._days[noon].pop(index))
         self.bytes -= size
-        if not self._days[days[day]]:
-            del self._days[days[day]]
+        if not self._days[noon]:
+            del self._days[noon]
         kept.path.unlink(missing_ok=True)
         kept.notes_path.unlink(missing_ok=True)
         with suppress(OSError):

@@ -13,9 +13,10 @@ log = logging.getLogger(__name__)
 @contextmanager
 def never_fatal(what: str, *errors: type[Exception]) -> Iterator[None]:
     """A picture that cannot be written must not cost a measurement."""
+    expected = (OSError, *errors)
     try:
         yield
-    except (OSError, *errors) as error:
+    except expected as error:
         log.warning("%s cannot be kept: %s", what, error)
 
 

@@ -1,12 +1,11 @@
 """Which picture to give up, so that those left still cover the whole season."""
 
 import math
-import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from edge.core.clock import HOUR_S
 
-HALF_DAY_S = 6 * HOUR_S  # of good light; pictures further from a day's middle go first
+HALF_DAY_S = 6 * HOUR_S  # of good light; pictures further from noon go first
 
 
 def _most_crowded(times: Sequence[float], before: float, after: float) -> int:
@@ -14,15 +13,16 @@ def _most_crowded(times: Sequence[float], before: float, after: float) -> int:
     return min(range(len(times)), key=lambda index: fenced[index + 2] - fenced[index])
 
 
-def most_expendable(days: Sequence[Sequence[float]]) -> tuple[int, int]:
-    """Of days of times, all in order: a day's index, and a time's within it.
+def most_expendable(days: Mapping[float, Sequence[float]]) -> tuple[float, int]:
+    """Given each day's noon and its pictures' rising times: a noon, and a time's index.
 
     A day's share falls with the root of its age. No day is emptied while another has two.
     """
+    noons = sorted(days, reverse=True)
     # Age is counted in days that have pictures, so a clock that jumps ages nothing.
-    surplus = [(len(times) - 1) * math.sqrt(len(days) - index) for index, times in enumerate(days)]
-    if not (most := max(surplus)):
-        return _most_crowded([times[0] for times in days], -math.inf, math.inf), 0
-    day = surplus.index(most)
-    middle = statistics.median(days[day])
-    return day, _most_crowded(days[day], middle - HALF_DAY_S, middle + HALF_DAY_S)
+    surplus = {noon: (len(days[noon]) - 1) * math.sqrt(age) for age, noon in enumerate(noons, 1)}
+    noon = max(noons, key=surplus.__getitem__)
+    if surplus[noon]:
+        return noon, _most_crowded(days[noon], noon - HALF_DAY_S, noon + HALF_DAY_S)
+    noons.reverse()
+    return noons[_most_crowded(noons, -math.inf, math.inf)], 0
