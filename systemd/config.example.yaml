@@ -1,5 +1,5 @@
 # docs/configuration.md describes every key.
-stand: north-1
+stand: north-1 # no other stand on the broker may have this name
 crop: wheat # or corn
 
 camera:
@@ -11,6 +11,7 @@ camera:
 mqtt:
   host: localhost
   # For a login, set a username here and put the password in /etc/cropstand/mqtt-password.
+  # On a metered link: keep_local: [wheat/trajectories, corn/skeleton]
 
 storage:
   directory: /var/lib/cropstand

@@ -78,7 +78,13 @@ for group in video render zed; do
 done
 install -d -o cropstand -g cropstand -m 750 "$root/var/lib/cropstand" "$root/var/cache/cropstand"
 install -d "$settings"
-[[ -e $settings/config.yaml ]] || install -m 640 -g cropstand "$source/systemd/config.example.yaml" "$settings/config.yaml"
+if [[ ! -e $settings/config.yaml ]]; then
+    # Two stands of one name would mix their results on the broker.
+    name=stand-$(od -An -N3 -tx1 /dev/urandom | tr -d ' ')
+    install -m 640 -g cropstand "$source/systemd/config.example.yaml" "$settings/config.yaml"
+    sed -i "s/^stand: [^ ]*/stand: $name/" "$settings/config.yaml"
+    echo "This stand is named $name."
+fi
 [[ -e $settings/mqtt-password ]] || install -m 600 /dev/null "$settings/mqtt-password"
 
 # If an upgrade fails half way, the stand must not stay stopped.

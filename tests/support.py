@@ -128,7 +128,7 @@ def _validator(topic):
 
 
 class Mosquitto:
-    def __init__(self, folder, *settings):
+    def __init__(self, folder, *settings, queue=0):
         self.port, self.process, self._subscribers = free_port(), None, []
         self._config = folder / "mosquitto.conf"
         lines = [
@@ -136,7 +136,7 @@ class Mosquitto:
             "persistence true",
             f"persistence_location {folder}/",
             "autosave_interval 1",
-            "max_queued_messages 0",
+            f"max_queued_messages {queue}",
             f"listener {self.port} {HOST}",
             *(settings or ["allow_anonymous true"]),
         ]

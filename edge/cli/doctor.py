@@ -16,28 +16,27 @@ from edge.canopy.ground import angle_to_ground_deg
 from edge.capture import live, quality
 from edge.capture.frame import Frame
 from edge.cli import doctor_report
+from edge.cli.stand_config import read_with_password
 from edge.core import host
 from edge.core.choices import Crop
 from edge.core.config import Config
 from edge.core.errors import EXPECTED_ERRORS, UserError, describe
 from edge.corn.pipeline import CornPipeline
-from edge.formats.yaml_file import read_yaml
 from edge.inference import engines
 from edge.inference.backends import open_runner
 from edge.inference.networks import CORN, STEREO, WHEAT
 from edge.inference.tensorrt_runner import TensorRtRunner
 from edge.inference.verification import sample_inputs
-from edge.outputs.mqtt.publisher import make_client
+from edge.outputs.mqtt.errands import probe
 from edge.outputs.page.aiming import FOR_FAULT
 from edge.outputs.page.scene import scene_of
 from edge.outputs.report.overlays import as_jpeg
 from edge.pipeline.base import Setup
 from edge.pipeline.sink import Sink, View
 from edge.stand.sources import Source, open_source
-from edge.store.database import FILE_NAME
+from edge.store.layout import FILE_NAME
 from edge.wheat.pipeline import WheatPipeline
 
-BROKER_WAIT_S = 5.0
 TRIAL_S = 3.0  # of a live camera, to count its frames
 TRIAL_FRAMES = {Crop.corn: 4, Crop.wheat: 20}  # kept to time the pipeline
 
@@ -167,25 +166,8 @@ class Doctor:
         return as_jpeg(self._frames[0].left) if self._frames else None
 
     def broker(self) -> str:
-        settings, answers = self._config.mqtt, []
-        client = make_client(settings, "")
-        client.on_connect = lambda _client, _data, _flags, reason, _: answers.append(reason)
-        address, deadline = "{}:{}".format(*settings.address), time.monotonic() + BROKER_WAIT_S
-        try:
-            client.connect(*settings.address)
-        except (OSError, UnicodeError) as error:
-            raise UserError(
-                f"{address}: {error}; start the broker, or check mqtt.host, mqtt.port and mqtt.tls"
-            ) from error
-        while not answers and time.monotonic() < deadline and not client.loop(0.1):
-            pass
-        client.disconnect()
-        if not answers or answers[0].is_failure:
-            raise UserError(
-                f"{address}: {answers[0] if answers else 'no answer'}; check mqtt.username, "
-                "the password and mqtt.tls"
-            )
-        return f"{address} accepts this stand"
+        probe(self._config.mqtt, self._config.stand)
+        return "{}:{} accepts this stand".format(*self._config.mqtt.address)
 
     def disk(self) -> str:
         storage = self._config.storage
@@ -211,10 +193,7 @@ class Doctor:
 def examine(path: Path, report: Path | None = None) -> None:
     if report:
         doctor_report.check_destination(report)
-    # Outside the service, the credential is where the installer put it, and only root can read it.
-    if os.access(path.with_name("mqtt-password"), os.R_OK):
-        os.environ.setdefault("CREDENTIALS_DIRECTORY", str(path.parent))
-    config = read_yaml(path, Config)
+    config = read_with_password(path)
     doctor, findings, failed = Doctor(config), [], []
     checks: list[Callable[[], str]] = [
         doctor.camera,

@@ -1,12 +1,12 @@
 """`cropstand export`."""
 
-import math
-from datetime import date, datetime, time, timezone
+import logging
+from datetime import date
 from pathlib import Path
 
 from edge.cli.job import results_in
 from edge.core.choices import ExportFormat
-from edge.core.clock import DAY_S
+from edge.core.clock import day_range
 from edge.core.config import Config
 from edge.core.errors import UserError
 from edge.formats.yaml_file import read_yaml
@@ -14,11 +14,24 @@ from edge.outputs.export.brapi import write_brapi
 from edge.outputs.export.observations import COLUMNS, observations
 from edge.outputs.export.ply import as_ply
 from edge.outputs.report.results import Results
+from edge.store import gone
 from edge.store.archive import Archive, open_archive
 
+log = logging.getLogger(__name__)
 
-def _midnight(day: date) -> float:
-    return datetime.combine(day, time(), timezone.utc).timestamp()
+
+def _state_gone(
+    results: Results, stretches: list[gone.Gone], formats: list[ExportFormat], ears: bool
+) -> None:
+    """Of what was asked for. The file goes along with the export to whoever analyses it."""
+    wanted = {gone.EVERYTHING}
+    for kind in formats:
+        tabled = {gone.TRAITS, gone.EAR_TRAITS} if ears else {gone.TRAITS}
+        wanted |= {gone.SKELETONS} if kind is ExportFormat.ply else tabled
+    if sentences := [str(lost) for lost in stretches if lost.what in wanted]:
+        results.open("gone.txt").writelines(f"{sentence}\n" for sentence in sentences)
+    for sentence in sentences:
+        log.warning("%s", sentence)
 
 
 def _write_skeletons(results: Results, archive: Archive, start: float, end: float) -> int:
@@ -46,10 +59,7 @@ def export_store(
     ears: bool,
 ) -> None:
     config, counts = read_yaml(config_path, Config), {}
-    start, end = (
-        _midnight(first) if first else -math.inf,
-        _midnight(last) + DAY_S if last else math.inf,
-    )
+    start, end = day_range(first, last)
     with open_archive(config.storage.directory) as archive, results_in(out) as results:
         for kind in dict.fromkeys(formats):
             values = (
@@ -67,6 +77,7 @@ def export_store(
                 )
             else:
                 counts["skeletons"] = _write_skeletons(results, archive, start, end)
+        _state_gone(results, archive.gone(start, end), formats, ears)
         if not any(counts.values()):
             raise UserError(f"{config.storage.directory}: holds nothing to export for those days")
     print(f"Wrote {', '.join(f'{count:,} {what}' for what, count in counts.items())} to {out}")

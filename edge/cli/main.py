@@ -174,6 +174,31 @@ def export(
 
 
 @app.command()
+def backup(
+    out: Annotated[Path, typer.Option(help="A folder for the copy, or a .sqlite file.")],
+    config: ConfigFile = INSTALLED_CONFIG,
+) -> None:
+    """Copy the store into one file, even while the stand runs."""
+    from edge.cli.backup import back_up_store
+
+    back_up_store(config, out)
+
+
+@app.command()
+def resend(
+    first: Annotated[str, typer.Option("--from", help="First day (UTC), or first sequence.")],
+    last: Annotated[
+        str | None, typer.Option("--to", help="Last day or sequence.", show_default="the newest")
+    ] = None,
+    config: ConfigFile = INSTALLED_CONFIG,
+) -> None:
+    """Send stored messages to the broker again, for a subscriber that missed them."""
+    from edge.cli.resend import resend_range
+
+    resend_range(config, first, last)
+
+
+@app.command()
 def bench(
     crop: OneCrop = None,
     source: Annotated[

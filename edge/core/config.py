@@ -58,6 +58,12 @@ class Mqtt(Settings):
     commands: bool = False
     home_assistant: bool = True
     snapshots: bool = True
+    keep_local: list[
+        Literal["corn/skeleton", "corn/traits", "corn/canopy", "wheat/trajectories", "wheat/traits"]
+    ] = Field(default_factory=list)
+    health_every_s: Annotated[float, Field(ge=10, le=86400)] = 10
+    # A subscriber that takes 20 ms a message keeps up with two stands' backlogs at once.
+    messages_per_s: Annotated[float, Field(ge=1, le=100_000)] = 25
 
     @property
     def uses_tls(self) -> bool:

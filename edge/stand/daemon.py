@@ -12,6 +12,7 @@ from edge.core import host
 from edge.core.alerts import Alert
 from edge.core.config import Config
 from edge.core.errors import EXPECTED_ERRORS, UserError, describe
+from edge.core.topics import prefix_of
 from edge.outputs.mqtt import home_assistant
 from edge.outputs.mqtt.inbound import Commands, WindLog
 from edge.outputs.mqtt.publisher import Publisher
@@ -50,17 +51,17 @@ class Daemon:
         if config.wheat.wind_topic:
             listeners[config.wheat.wind_topic] = wind.receive
         if config.mqtt.commands:
-            listeners[f"cropstand/{config.stand}/command"] = self._commands.receive
+            listeners[f"{prefix_of(config.stand)}command"] = self._commands.receive
         greetings = dict([home_assistant.discovery(config)]) if config.mqtt.home_assistant else {}
         with ExitStack() as stack:
-            self._source, directory = open_source(config), config.storage.directory
-            self._store = store = Store(directory, config.storage.max_mb * 1e6)
+            self._source = open_source(config)
+            self._store = store = Store(config.storage.directory, config.storage.max_mb * 1e6)
             stack.callback(store.close)
             self._publisher = Publisher(config.mqtt, config.stand, store, listeners, greetings)
             stack.callback(self._publisher.close)
             self._sink = sink = StandSink(config, store, self._publisher, self._page)
             stack.callback(sink.close)
-            self._health = HealthReporter(self._vitals, store, self._publisher, sink, directory)
+            self._health = HealthReporter(config, self._vitals, store, self._publisher, sink)
             stack.callback(self._health.close)
             stack.callback(self._source.rest)
             try:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from edge.core import host
 from edge.core.alerts import Alert
+from edge.core.config import Config
 from edge.outputs.messages.bodies import Message
 from edge.outputs.mqtt.publisher import Publisher
 from edge.stand.sink import StandSink
@@ -40,14 +41,16 @@ class Vitals:
 
 class HealthReporter:
     def __init__(
-        self, vitals: Vitals, store: Store, publisher: Publisher, sink: StandSink, directory: Path
+        self, config: Config, vitals: Vitals, store: Store, publisher: Publisher, sink: StandSink
     ) -> None:
         self._vitals, self._store, self._publisher = vitals, store, publisher
-        self._sink, self._directory = sink, directory
+        self._config, self._sink = config, sink
+        self._publish_at, self._announced_clashes = 0.0, 0
         self._rate_from = time.monotonic(), 0
         self._announced_loss, self._announced_at = store.dropped_unsent(), -ANNOUNCE_LOSS_EVERY_S
         self._announced_damage: Path | None = None
         self._wake, self._stopping = threading.Event(), False
+        publisher.clash.on_clash = self.report_soon  # so that the other stand hears of it too
         self._thread = threading.Thread(target=self._run, name="health", daemon=True)
         self._thread.start()
 
@@ -63,12 +66,13 @@ class HealthReporter:
     def _run(self) -> None:
         last = False
         while not last:
-            self._wake.wait(REPORT_EVERY_S)
+            is_news = self._wake.wait(REPORT_EVERY_S)
             self._wake.clear()
             last = self._stopping
             try:
                 self._announce_losses()
-                self._report()
+                self._announce_clash()
+                self._report(is_news)
             except (OSError, sqlite3.Error) as error:
                 log.error("health cannot be reported: %s", error)
 
@@ -89,7 +93,17 @@ class HealthReporter:
             ):
                 self._announced_loss += lost
 
-    def _report(self) -> None:
+    def _announce_clash(self) -> None:
+        if (clashes := self._publisher.clash.clashes) > self._announced_clashes:
+            self._announced_clashes = clashes
+            text = (
+                f"Another stand on this broker is also named {self._config.stand}, so their "
+                "results and sequence numbers are mixed. Change `stand` in one configuration"
+            )
+            log.error("%s", text)
+            self._sink.alert(Alert("name_clash", text))
+
+    def _report(self, is_news: bool) -> None:
         vitals, store, now = self._vitals, self._store, time.monotonic()
         (since, frames), self._rate_from = self._rate_from, (now, vitals.frames)
         body = {
@@ -102,9 +116,14 @@ class HealthReporter:
             "store_fault": store.fault,
             "backlog": store.backlog(),
             "dropped_messages": store.dropped_unsent(),
-            "disk_free_mb": shutil.disk_usage(self._directory).free // 10**6,
+            "disk_free_mb": shutil.disk_usage(store.directory).free // 10**6,
             "memory_mb": round(host.resident_mb()),
             "temperature_c": host.hottest_c(),
             "clock_synchronised": host.clock_is_synchronised(),
         }
-        self._sink.retain(Message("health", datetime.now(timezone.utc), body))
+        message = Message("health", datetime.now(timezone.utc), body)
+        if is_news or now >= self._publish_at:
+            self._publish_at = now + self._config.mqtt.health_every_s - REPORT_EVERY_S / 2
+            self._sink.retain(message)
+        else:
+            self._sink.show(message)

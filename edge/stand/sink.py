@@ -70,10 +70,14 @@ class StandSink(Sink):
             if message.topic == "alert":
                 self.retain(Message("latest/alert", message.time, message.body))
         state = measurement.state if measurement else None
-        return journal.record(self._store, self._config.stand, messages, state)
+        config = self._config
+        return journal.record(self._store, config.stand, messages, state, config.mqtt.keep_local)
+
+    def show(self, message: Message) -> None:
+        self._page.show(message.topic, message.content(self._config.stand))
 
     def retain(self, message: Message) -> None:
-        self._page.show(message.topic, message.content(self._config.stand))
+        self.show(message)
         self._publisher.retain(message.topic, message.encode(self._config.stand))
 
     def send_snapshot(self) -> bool:

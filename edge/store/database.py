@@ -2,38 +2,32 @@
 
 import fcntl
 import logging
-import os
-import shutil
+import math
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from edge.core.errors import UserError
 from edge.core.files import write_atomically
+from edge.store import eviction, gone, layout
+from edge.store.disk import HEADROOM_BYTES, Disk
 
 log = logging.getLogger(__name__)
 
-FILE_NAME, FORMAT_VERSION = "cropstand.sqlite", 1
-BULKY_TOPICS = {"wheat/trajectories", "corn/skeleton"}
 RESERVED_SEQUENCES = 1000
-HEADROOM_BYTES = 24_000_000
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE messages (
-    sequence INTEGER PRIMARY KEY, topic TEXT NOT NULL, time REAL NOT NULL,
-    bulky INTEGER NOT NULL, payload BLOB NOT NULL
-);
-CREATE INDEX by_expendability ON messages (bulky DESC, sequence);
-CREATE INDEX by_capture ON messages (topic, time);
-CREATE TABLE outbox (sequence INTEGER PRIMARY KEY);
-CREATE TABLE state (key TEXT PRIMARY KEY, value NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+SHRINK_BYTES = 20_000_000  # at most, with each measurement: a lowered cap must not stall the stand
+PRAGMAS = (
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
+    # The log keeps its blocks, so that it can be written on a full disk.
+    f"PRAGMA journal_size_limit = {HEADROOM_BYTES // 3}; PRAGMA wal_autocheckpoint = 250; "
+    # Debian's SQLite would zero what is deleted, and need as much room in the log for that.
+    "PRAGMA secure_delete = OFF"
+)
 
 Result = TypeVar("Result")
 
@@ -42,6 +36,7 @@ class Entry(NamedTuple):
     topic: str
     time: float  # Unix seconds
     encode: Callable[[int], bytes]  # given its sequence number
+    local: bool = False  # never sent, so it takes no number that a subscriber would miss
 
 
 class Stored(NamedTuple):
@@ -60,7 +55,8 @@ class Store:
 
     def __init__(self, directory: Path, max_bytes: float) -> None:
         directory.mkdir(parents=True, exist_ok=True)
-        self._path, self._max_bytes = directory / FILE_NAME, max_bytes
+        self.directory = directory
+        self._path, self._max_bytes = directory / layout.FILE_NAME, max_bytes
         self._reservation_path = directory / "sequence"
         self._claim = (directory / "lock").open("a")
         try:
@@ -68,13 +64,14 @@ class Store:
         except BlockingIOError:
             self._claim.close()
             raise UserError(f"{directory}: another cropstand is using it") from None
-        self._lock = threading.RLock()
-        self._reserved = 0
-        self.lost = 0  # messages that a full disk refused
+        self._lock, self._disk = threading.RLock(), Disk(directory)
+        self._reserved, self._read_only = 0, False
+        # What a full disk kept from being written down.
+        self._unsaved_acknowledgements: set[int] = set()
+        self._unsaved_losses: list[gone.Gone] = []
+        self._refused = 0
         self.fault: str | None = None
         self.damaged_file: Path | None = None
-        self._ballast = directory / "ballast"
-        self._weigh_ballast()
         try:
             self._connect()
         except sqlite3.DatabaseError as error:
@@ -82,38 +79,36 @@ class Store:
                 raise UserError(f"{self._path}: {error}") from error
             self._start_afresh()
 
-    def _weigh_ballast(self) -> int:
-        """Holds some of the disk back, and lets it go when something else has filled the rest.
-
-        Even deleting rows needs room for SQLite's log. Gives the free bytes.
-        """
-        free = shutil.disk_usage(self._path.parent).free
-        if free < HEADROOM_BYTES / 4:
-            self._ballast.unlink(missing_ok=True)
-        elif free > 3 * HEADROOM_BYTES and not self._ballast.exists():
-            with self._ballast.open("wb") as file:
-                os.posix_fallocate(file.fileno(), 0, HEADROOM_BYTES)
-        return shutil.disk_usage(self._path.parent).free
-
-    def _room_bytes(self) -> float:
-        """The cap, or less when the disk is nearly full: the file then reuses its own pages."""
-        growth = self._weigh_ballast() - HEADROOM_BYTES
-        return min(self._max_bytes, max(self._path.stat().st_size + growth, HEADROOM_BYTES / 4))
-
     def _connect(self) -> None:
-        self._db = db = sqlite3.connect(self._path, check_same_thread=False)
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise UserError(f"{self._path}: written by a newer cropstand")
-        db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
-            "PRAGMA journal_size_limit = 1000000; PRAGMA wal_autocheckpoint = 250"
-        )
-        if version == 0:
-            db.executescript(SCHEMA)
-            # Numbers that an earlier file may have used are never used again.
-            with db, suppress(FileNotFoundError, ValueError):
-                self._set("sequence", int(self._reservation_path.read_bytes()))
+        """With no room at all, the store can still be read, and its outbox sent."""
+        self._db = sqlite3.connect(self._path, check_same_thread=False)
+        try:
+            self._prepare()
+            self._read_only = False
+        except sqlite3.OperationalError as error:
+            if "disk" not in str(error):  # "disk I/O error", "database or disk is full"
+                raise
+            self._db.close()
+            self._disk.release_ballast()
+            self._read_only, self.fault = True, str(error)
+            self._db = layout.connect_on_full_disk(self._path)
+            if not layout.version_of(self._db, self._path):
+                self._db.close()
+                self._db = sqlite3.connect(":memory:", check_same_thread=False)
+                layout.upgrade(self._db, 0)
+
+    def _prepare(self) -> None:
+        db = self._db
+        version = layout.version_of(db, self._path)
+        db.executescript(PRAGMAS)
+        with db:
+            db.execute("BEGIN")
+            layout.upgrade(db, version)
+            if version == 0:
+                # Numbers that an earlier file may have used are never used again.
+                with suppress(FileNotFoundError, ValueError):
+                    self._set("sequence", int(self._reservation_path.read_bytes()))
+                    gone.note(db, gone.Gone(gone.EVERYTHING, -math.inf, time.time()))
 
     def _start_afresh(self) -> None:
         self._db.close()
@@ -143,95 +138,133 @@ class Store:
     def _set(self, key: str, value: int | str) -> None:
         self._db.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (key, value))
 
+    def _count_on(self, key: str, step: int) -> int:
+        """Gives the counter's value before the step."""
+        before = int(self._get(key) or 0)
+        self._set(key, before + step)
+        return before
+
     def state(self, key: str) -> str | None:
         value = self._transact(lambda: self._get(key))
         return None if value is None else str(value)
 
     def append(self, entries: Sequence[Entry], state: Mapping[str, str]) -> bool:
         """Commit all of the messages and the state, or none. False when there is no room."""
-
-        def write(shrink: bool) -> None:
-            if shrink:
-                self._evict(0.9 * self._used_bytes())
-            sequence = int(self._get("sequence") or 0)
-            if sequence + len(entries) > self._reserved:
-                reserved = sequence + len(entries) + RESERVED_SEQUENCES
-                with suppress(OSError):  # on a full disk, the messages matter more
-                    write_atomically(self._reservation_path, str(reserved).encode())
-                    self._reserved = reserved
-            for number, (topic, when, encode) in enumerate(entries, sequence + 1):
-                row = (number, topic, when, topic in BULKY_TOPICS, encode(number))
-                self._db.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", row)
-                self._db.execute("INSERT INTO outbox VALUES (?)", (number,))
-            for key, value in {**state, "sequence": sequence + len(entries)}.items():
-                self._set(key, value)  # type: ignore[arg-type]
-            self._evict(self._room_bytes())
-
-        try:
+        with self._lock:
             try:
-                self._transact(lambda: write(False))
+                self._commit(entries, state)
             except sqlite3.OperationalError as error:
-                if "full" not in str(error):
-                    raise
-                self._ballast.unlink(missing_ok=True)
-                self._transact(lambda: write(True))
+                self.fault, self._refused = str(error), self._refused + len(entries)
+                lost = (lost for entry in entries for lost in gone.of_message(*entry[:2]))
+                self._unsaved_losses = gone.joined([*self._unsaved_losses, *lost])
+                log.error("%d messages could not be stored: %s", len(entries), error)
+                return False
+            self.fault, self._refused, self._unsaved_losses = None, 0, []
+            self.acknowledge(())
+            # With the log folded in, even a plain copy of the file holds this measurement.
+            with suppress(sqlite3.DatabaseError):
+                self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            return True
+
+    def _commit(self, entries: Sequence[Entry], state: Mapping[str, str]) -> None:
+        if self._read_only:
+            self._db.close()
+            self._connect()
+        if self._read_only:
+            raise sqlite3.OperationalError(self.fault)
+        try:
+            self._transact(lambda: self._write(entries, state, make_room=False))
         except sqlite3.OperationalError as error:
-            self.fault, self.lost = str(error), self.lost + len(entries)
-            log.error("%d messages could not be stored: %s", len(entries), error)
-            return False
-        self.fault = None
-        return True
+            if "full" not in str(error):
+                raise
+            self._disk.release_ballast()
+            self._transact(lambda: self._write(entries, state, make_room=True))
 
-    def _used_bytes(self) -> int:
-        pages, free, size = (
-            self._db.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("page_count", "freelist_count", "page_size")
-        )
-        return (pages - free) * size
+    def _write(self, entries: Sequence[Entry], state: Mapping[str, str], make_room: bool) -> None:
+        db, now = self._db, max((entry.time for entry in entries), default=0.0)
+        size, used = eviction.file_bytes(db), eviction.used_bytes(db)
+        spare, dropped = self._disk.spare_bytes(), self._refused
+        if make_room:
+            dropped += eviction.evict(db, max(0.9 * used, used - SHRINK_BYTES), now)
+        added = self._insert(entries)
+        for key, value in state.items():
+            self._set(key, value)
+        for lost in self._unsaved_losses:
+            gone.note(db, lost)
+        # On a nearly full disk the file stops growing, and frees pages for the next measurement.
+        room = min(self._max_bytes, max(size + max(spare, -2 * added), HEADROOM_BYTES / 4))
+        dropped += eviction.evict(db, max(room, used - SHRINK_BYTES), now)
+        self._count_on("dropped", dropped)
 
-    def _evict(self, target_bytes: float) -> None:
-        """Bulky messages go before traits, and old ones, which were sent first, before new."""
-        dropped = 0
-        while self._used_bytes() > target_bytes and (
-            row := self._db.execute(
-                "SELECT sequence FROM messages ORDER BY bulky DESC, sequence LIMIT 1"
-            ).fetchone()
-        ):
-            self._db.execute("DELETE FROM messages WHERE sequence = ?", row)
-            dropped += self._db.execute("DELETE FROM outbox WHERE sequence = ?", row).rowcount
-        if dropped:
-            self._set("dropped", int(self._get("dropped") or 0) + dropped)
+    def _insert(self, entries: Sequence[Entry]) -> int:
+        """Gives the bytes added."""
+        local = sum(entry.local for entry in entries)
+        sequence = self._count_on("sequence", len(entries) - local)
+        self._reserve(sequence + len(entries))
+        numbers = {False: count(sequence + 1), True: count(self._count_on("local", -local) - local)}
+        added = 0
+        for entry in entries:
+            number = next(numbers[entry.local])
+            payload = entry.encode(number)
+            row = (number, entry.topic, entry.time, entry.topic in layout.BULKY_TOPICS, payload)
+            self._db.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", row)
+            if not entry.local:
+                self._db.execute("INSERT INTO outbox VALUES (?)", (number,))
+            added += len(payload)
+        return added
+
+    def _reserve(self, sequence: int) -> None:
+        if sequence > self._reserved:
+            reserved = sequence + RESERVED_SEQUENCES
+            with suppress(OSError):  # on a full disk, the messages matter more
+                write_atomically(self._reservation_path, str(reserved).encode())
+                self._reserved = reserved
 
     def unsent(self, after: int, limit: int) -> list[Stored]:
         query = (
             "SELECT sequence, topic, payload FROM outbox CROSS JOIN messages USING (sequence) "
-            "WHERE sequence > ? ORDER BY outbox.sequence LIMIT ?"
+            "WHERE sequence > ? ORDER BY outbox.sequence"
         )
-        return self._transact(
-            lambda: [Stored(*row) for row in self._db.execute(query, (after, limit))]
-        )
+
+        def read() -> list[Stored]:
+            with closing(self._db.execute(query, (after,))) as rows:
+                waiting = (row for row in rows if row[0] not in self._unsaved_acknowledgements)
+                return list(map(Stored._make, islice(waiting, limit)))
+
+        return self._transact(read)
 
     def _change_outbox(self, statement: str, sequences: Iterable[int]) -> None:
         rows = [(sequence,) for sequence in sequences]
-        # If a full disk refuses this, the worst that follows is a repeated message.
-        with suppress(sqlite3.OperationalError):
-            self._transact(lambda: self._db.executemany(statement, rows))
+        self._transact(lambda: self._db.executemany(statement, rows))
 
     def acknowledge(self, sequences: Iterable[int]) -> None:
-        self._change_outbox("DELETE FROM outbox WHERE sequence = ?", sequences)
+        unsaved = self._unsaved_acknowledgements
+        with self._lock, suppress(sqlite3.OperationalError):
+            unsaved.update(sequences)
+            if unsaved and not self._read_only:
+                self._change_outbox("DELETE FROM outbox WHERE sequence = ?", unsaved)
+                unsaved.clear()
 
-    def send_again(self, sequences: Iterable[int]) -> None:
-        self._change_outbox(
-            "INSERT OR IGNORE INTO outbox SELECT sequence FROM messages WHERE sequence = ?",
-            sequences,
-        )
+    def send_again(self, sequences: Sequence[int]) -> None:
+        with self._lock, suppress(sqlite3.OperationalError):
+            self._unsaved_acknowledgements.difference_update(sequences)
+            self._change_outbox(
+                "INSERT OR IGNORE INTO outbox SELECT sequence FROM messages "
+                f"WHERE sequence = ? AND {layout.IS_WHOLE}",
+                sequences,
+            )
 
     def backlog(self) -> int:
-        return self._transact(lambda: self._db.execute("SELECT count(*) FROM outbox").fetchone()[0])
+        def read() -> int:
+            (waiting,) = self._db.execute("SELECT count(*) FROM outbox").fetchone()
+            return max(waiting - len(self._unsaved_acknowledgements), 0)
+
+        return self._transact(read)
 
     def dropped_unsent(self) -> int:
         """Messages that no subscriber will ever get."""
-        return int(self.state("dropped") or 0) + self.lost
+        with self._lock:
+            return int(self.state("dropped") or 0) + self._refused
 
     def close(self) -> None:
         with self._lock:

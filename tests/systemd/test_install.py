@@ -9,6 +9,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from edge import demo
+from edge.core.config import Config
+from edge.formats.yaml_file import read_yaml
 from tests.support import CROPSTAND, ROOT, cropstand, program, write_config
 
 if sys.version_info >= (3, 11):
@@ -81,6 +83,16 @@ def test_systemd_accepts_the_unit(tmp_path):
     )
     assert result.returncode == 0
     assert "cropstand.service" not in result.stderr
+
+
+def test_each_install_gets_a_name_of_its_own(jetson, tmp_path):
+    path, names = tmp_path / "etc/cropstand/config.yaml", set()
+    for _ in range(2):
+        assert jetson().code == 0
+        names.add(read_yaml(path, Config).stand)
+        assert path.stat().st_mode & 0o777 == 0o640
+        path.unlink()
+    assert len(names) == 2
 
 
 def test_installing_again_keeps_configuration_and_data(jetson, tmp_path):

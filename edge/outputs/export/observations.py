@@ -5,7 +5,8 @@ from typing import Any
 
 from edge.core import traits
 from edge.core.traits import Trait
-from edge.store.archive import Archive, Body
+from edge.store.archive import Archive
+from edge.store.layout import Body
 
 LABELS = (
     "stand", "time", "clock_synchronised", "plot", "genotype", "plant", "leaf", "rank", "ear",

@@ -1,6 +1,6 @@
 """A corn skeleton as a PLY file of vertices and edges, in millimetres."""
 
-from edge.store.archive import Body
+from edge.store.layout import Body
 
 
 def as_ply(skeleton: Body) -> str:

@@ -162,6 +162,7 @@ class LatestAlert(Envelope):
             "camera_lost",
             "messages_dropped",
             "store_damaged",
+            "name_clash",
         ],
         _about("What happened"),
     ]
@@ -189,7 +190,7 @@ class LatestWheat(Envelope):
 
 
 class Health(Envelope):
-    """Every ten seconds, and when the camera's state changes."""
+    """Every `mqtt.health_every_s`, and when the camera's state changes."""
 
     backend: Annotated[str | None, _about("What runs the networks")]
     fault: Annotated[str | None, _about("Why the daemon stopped")]
@@ -210,7 +211,7 @@ class Health(Envelope):
     uptime_s: Annotated[int, _about("Of the daemon")]
     broker_fault: Annotated[str | None, _about("Why messages are not being delivered")]
     store_fault: Annotated[str | None, _about("Why messages are not being stored")]
-    backlog: Annotated[int, _about("Messages that the broker has not acknowledged")]
+    backlog: Annotated[int, _about("Messages that the broker has not taken")]
     dropped_messages: Annotated[int, _about("Dropped unsent, for lack of space")]
     disk_free_mb: Annotated[int, _about("Where the store is")]
     memory_mb: Annotated[int, _about("Resident in the daemon")]

@@ -104,7 +104,7 @@ def discovery(config: Config) -> tuple[str, bytes]:
         "origin": {"name": "cropstand", "sw_version": version("cropstand")},
         "availability_topic": f"{prefix}/status",
         "components": {
-            key: own | {"unique_id": f"{device}_{key}"} for key, own in components.items()
+            key: part | {"unique_id": f"{device}_{key}"} for key, part in components.items()
         },
     }
     return f"homeassistant/device/{device}/config", json.dumps(

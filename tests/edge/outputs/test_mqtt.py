@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 import pytest
 
 from edge.core.config import Mqtt
-from edge.outputs.mqtt import publisher as mqtt
+from edge.outputs.mqtt import connection
 from edge.outputs.mqtt.inbound import Commands, WindLog
 from edge.outputs.mqtt.publisher import Publisher
 from edge.store.database import Entry, Store
@@ -33,7 +33,7 @@ def publisher_to(broker, store, listeners=None, **settings):
 def test_a_backlog_drains_in_order_without_delaying_retained_topics(broker, store):
     subscriber = broker.subscribe()
     add(store, 5000)
-    with publisher_to(broker, store) as publisher:
+    with publisher_to(broker, store, messages_per_s=100_000) as publisher:
         publisher.retain("health", b"{}")
         wait_for(lambda: len(subscriber.sequences()) == 5000)
     assert subscriber.sequences() == list(range(1, 5001))
@@ -42,7 +42,7 @@ def test_a_backlog_drains_in_order_without_delaying_retained_topics(broker, stor
 
 
 def test_only_an_acknowledgement_empties_the_outbox(broker, store, monkeypatch):
-    monkeypatch.setattr(mqtt, "SILENCE_S", 0.5)
+    monkeypatch.setattr(connection, "SILENCE_S", 0.5)
     subscriber = broker.subscribe()
     with publisher_to(broker, store) as publisher:
         wait_for(lambda: subscriber.payloads("status"))
@@ -111,7 +111,7 @@ def test_wind_payloads(payload, speeds):
 
 
 def certificate(folder, name):
-    key, own = folder / f"{name}.key", folder / f"{name}.pem"
+    key, public = folder / f"{name}.key", folder / f"{name}.pem"
     request = [
         "req",
         "-x509",
@@ -132,12 +132,12 @@ def certificate(folder, name):
             "-keyout",
             key,
             "-out",
-            own,
+            public,
         ],
         check=True,
         capture_output=True,
     )
-    return own, key
+    return public, key
 
 
 def test_tls_verifies_the_broker_and_logs_in_with_a_certificate_and_a_credential(

@@ -26,10 +26,10 @@ def test_sequence_outbox_and_state_survive_a_restart(tmp_path):
         assert (unsent(store), store.state("plants")) == ([2, 4], "12")
 
 
-def test_the_cap_drops_trajectories_before_traits_and_counts_only_unsent_ones(tmp_path):
+def test_the_cap_drops_skeletons_before_traits_and_counts_only_unsent_ones(tmp_path):
     with closing(Store(tmp_path, 2e6)) as store:
         for window in range(40):
-            store.append([entry("wheat/trajectories", 200_000), entry()], {})
+            store.append([entry("corn/skeleton", 200_000), entry()], {})
             if window < 5:
                 store.acknowledge([2 * window + 1])
         kept = unsent(store)
