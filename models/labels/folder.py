@@ -80,8 +80,8 @@ def _example(
 
     size = read().shape[1::-1]
     shapes = _in_pixels(sheet, size)
-    hidden += [own.corners.clip(0).astype(int) for own in shapes if own.label == IGNORED]
-    truth = truth_of([own for own in shapes if own.label != IGNORED], size)
+    hidden += [shape.corners.clip(0).astype(int) for shape in shapes if shape.label == IGNORED]
+    truth = truth_of([shape for shape in shapes if shape.label != IGNORED], size)
     return Example(path or sheet.path, read, truth)
 
 
@@ -130,7 +130,7 @@ def read_examples(folder: Path, crop: str, labels: Sequence[str] = ()) -> list[E
                 examples[example.path] = replace(example, path=example.path.relative_to(folder))
     if not any(len(example.truth) for example in examples.values()):
         raise UserError(f"{folder}: holds no labelled {crop} in LabelMe, VOC, YOLO or COCO files")
-    if unlabelled := {path for own in by_stem.values() for path in own} - examples.keys():
+    if unlabelled := {path for paths in by_stem.values() for path in paths} - examples.keys():
         log.warning(
             "%d pictures have no labels and are left out: %s", len(unlabelled), min(unlabelled)
         )

@@ -25,11 +25,11 @@ def _size(width: Any, height: Any) -> tuple[float, float] | None:
 
 def _labelme(path: Path, content: dict) -> Sheet:
     shapes = []
-    for number, own in enumerate(content["shapes"], 1):
-        place, points = f"{path}, shape {number} ({own.get('label')})", own.get("points")
-        kind = LABELME_KINDS.get(own.get("shape_type"), BOX)
-        shape = Shape.of(place, own.get("label"), kind, points, own.get("group_id"))
-        if own.get("shape_type") == "circle":
+    for number, drawn in enumerate(content["shapes"], 1):
+        place, points = f"{path}, shape {number} ({drawn.get('label')})", drawn.get("points")
+        kind = LABELME_KINDS.get(drawn.get("shape_type"), BOX)
+        shape = Shape.of(place, drawn.get("label"), kind, points, drawn.get("group_id"))
+        if drawn.get("shape_type") == "circle":
             centre, radius = shape.points[0], np.linalg.norm(shape.points[1] - shape.points[0])
             shape = Shape.of(
                 place, shape.label, BOX, [centre - radius, centre + radius], shape.group
@@ -41,31 +41,34 @@ def _labelme(path: Path, content: dict) -> Sheet:
 
 
 def _coco(path: Path, content: dict) -> list[Sheet]:
-    categories = {own["id"]: own for own in content["categories"]}
+    categories = {category["id"]: category for category in content["categories"]}
     shapes = defaultdict(list)
-    for number, own in enumerate(content["annotations"], 1):
+    for number, annotation in enumerate(content["annotations"], 1):
         place, category = (
-            f"{path}, annotation {own.get('id', number)}",
-            categories[own["category_id"]],
+            f"{path}, annotation {annotation.get('id', number)}",
+            categories[annotation["category_id"]],
         )
-        label = IGNORED if own.get("iscrowd") else category["name"]
-        corner, sides = Shape.of(place, label, BOX, own.get("bbox")).points
-        shapes[own["image_id"]].append(
-            Shape.of(place, label, BOX, [corner, corner + sides], number)
-        )
+        label = IGNORED if annotation.get("iscrowd") else category["name"]
+        corner, sides = Shape.of(place, label, BOX, annotation.get("bbox")).points
+        box = Shape.of(place, label, BOX, [corner, corner + sides], number)
+        degrees = (annotation.get("attributes") or {}).get("rotation") or 0
+        shapes[annotation["image_id"]].append(box.rotated(degrees))
         marks = zip(
             category.get("keypoints", ()),
-            np.reshape(own.get("keypoints", ()), (-1, 3)),
+            np.reshape(annotation.get("keypoints", ()), (-1, 3)),
             strict=False,
         )
-        shapes[own["image_id"]] += [
+        shapes[annotation["image_id"]] += [
             Shape.of(place, name, POINT, mark[:2], number) for name, mark in marks if mark[2] > 0
         ]
     return [
         Sheet(
-            path, shapes[own["id"]], (own["file_name"],), _size(own.get("width"), own.get("height"))
+            path,
+            shapes[image["id"]],
+            (image["file_name"],),
+            _size(image.get("width"), image.get("height")),
         )
-        for own in content["images"]
+        for image in content["images"]
     ]
 
 
@@ -85,11 +88,11 @@ def _voc(path: Path) -> list[Sheet]:
     shapes = [
         Shape.of(
             f"{path}, object {number}",
-            own.findtext("name", ""),
+            node.findtext("name", ""),
             BOX,
-            [own.findtext(f"bndbox/{tag}", "") for tag in ("xmin", "ymin", "xmax", "ymax")],
-        )
-        for number, own in enumerate(root.findall("object"), 1)
+            [node.findtext(f"bndbox/{tag}", "") for tag in ("xmin", "ymin", "xmax", "ymax")],
+        ).rotated(node.findtext("attributes/attribute[name='rotation']/value") or 0)
+        for number, node in enumerate(root.findall("object"), 1)
     ]
     size = _size(root.findtext("size/width"), root.findtext("size/height"))
     return [Sheet(path, shapes, (path.stem, root.findtext("filename", "")), size)]
@@ -112,7 +115,10 @@ def _yolo_line(place: str, line: str) -> list[Shape]:
         place, label, BOX, values if is_polygon else [centre - half, centre + half], place
     )
     marks = zip(PAPER_KEYPOINTS, values[4:].reshape(-1, 3), strict=True) if is_pose else ()
-    return [box, *(Shape.of(place, name, POINT, own[:2], place) for name, own in marks if own[2])]
+    return [
+        box,
+        *(Shape.of(place, name, POINT, mark[:2], place) for name, mark in marks if mark[2]),
+    ]
 
 
 def _yolo(path: Path) -> list[Sheet]:

@@ -54,15 +54,15 @@ def _by_containment(points: list[Shape], boxes: list[Shape]) -> list[Marks]:
     owned: dict[Shape, Marks] = {box: {} for box in boxes}
     waiting = {point: [box for box in boxes if _holds(box, point)] for point in points}
     while waiting:
-        point = min(waiting, key=lambda own: len(waiting[own]))
+        point = min(waiting, key=lambda shape: len(waiting[shape]))
         choices = waiting.pop(point)
         if len(choices) != 1:
             cause = "lies in several boxes" if choices else "lies in no box that lacks such a point"
             raise UserError(f"{point.place}: {cause}; give each organ's shapes a group id")
         owned[choices[0]][_keypoint(point)] = point
-        for other, own in waiting.items():
-            if choices[0] in own and _keypoint(other) == _keypoint(point):
-                own.remove(choices[0])
+        for other, remaining in waiting.items():
+            if choices[0] in remaining and _keypoint(other) == _keypoint(point):
+                remaining.remove(choices[0])
     for box, marks in owned.items():
         if not marks:
             raise UserError(f"{box.place}: holds no keypoints")
@@ -87,21 +87,21 @@ def _marked(marks: Marks, is_leaf: bool) -> Organs:
     place = next(iter(marks.values())).place
     if len(marks) < 2:
         raise UserError(f"{place}: an organ needs at least two keypoints")
-    line = _smooth(points[0, [own for own in order if own in marks]], place)
+    line = _smooth(points[0, [name for name in order if name in marks]], place)
     return Organs(
         np.array([is_leaf]), polylines.resample(line, LINE_POINTS)[None], points, NO_ORGANS.ears
     )
 
 
 def _stem_gaps(stems: list[np.ndarray], point: np.ndarray) -> np.ndarray:
-    return np.array([polylines.nearest(own, point)[1] / polylines.length(own) for own in stems])
+    return np.array([polylines.nearest(stem, point)[1] / polylines.length(stem) for stem in stems])
 
 
 def _traced(lines: list[Shape], ears: list[Shape]) -> Organs:
     """A line may be drawn from either end."""
-    stems = [_smooth(own.points, own.place) for own in lines if not _is_leaf(own)]
+    stems = [_smooth(line.points, line.place) for line in lines if not _is_leaf(line)]
     stems = [stem if stem[0, 1] > stem[-1, 1] else stem[::-1] for stem in stems]
-    leaves = [_smooth(own.points, own.place) for own in lines if _is_leaf(own)]
+    leaves = [_smooth(line.points, line.place) for line in lines if _is_leaf(line)]
     for index, leaf in enumerate(leaves if stems else ()):
         first, last = (_stem_gaps(stems, end).min() for end in leaf[[0, -1]])
         leaves[index] = leaf[::-1] if last < ON_STEM_SHARE / 2 < first else leaf
@@ -109,7 +109,7 @@ def _traced(lines: list[Shape], ears: list[Shape]) -> Organs:
     for points, leaf in zip(organs.points[len(stems) :], leaves, strict=True):
         points[[ANGLE_POINT, HIGHEST]] = angle_and_highest(leaf)
     # From the lowest up, so that the uppermost ear stays.
-    for ear in sorted(ears, key=lambda own: -own.points[0, 1]):
+    for ear in sorted(ears, key=lambda shape: -shape.points[0, 1]):
         gaps = _stem_gaps(stems, ear.points[0])
         if gaps.min() > ON_STEM_SHARE:
             raise UserError(f"{ear.place}: lies on no stem")
@@ -130,13 +130,13 @@ def organs_of(shapes: list[Shape]) -> Organs:
     for point in points:
         groups[point.group, _is_leaf(point)].append(point)
     grouped = {group for group, _ in groups if group is not None}
-    for (group, is_leaf), own in groups.items():
-        if group is not None and len({*map(_keypoint, own)}) == len(own):
+    for (group, is_leaf), members in groups.items():
+        if group is not None and len({*map(_keypoint, members)}) == len(members):
             around = []
         else:
             free = (b for b in boxes if b.group == group or b.group not in grouped)
             around = [box for box in free if _is_leaf(box) == is_leaf]
-        parts += [_marked(marks, is_leaf) for marks in _by_containment(own, around)]
+        parts += [_marked(marks, is_leaf) for marks in _by_containment(members, around)]
     if boxes and not parts:
         raise UserError(f"{boxes[0].place}: holds no keypoints")
     # Our own points count from the centres of pixels.

@@ -14,6 +14,7 @@ from edge.core.files import check_size
 MAX_LABEL_BYTES = 200_000_000
 IGNORED = "__ignore__"
 BOX, LINE, POINT = "box", "line", "point"
+CLOCKWISE = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])  # each corner, in left, top, right, bottom
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,14 @@ class Shape:
     @property
     def corners(self) -> np.ndarray:
         return np.concatenate([self.points.min(0), self.points.max(0)])
+
+    def rotated(self, degrees: float | str) -> "Shape":
+        """A box turned clockwise about its centre. CVAT stores it unturned, beside the angle."""
+        if not (angle := np.radians(float(degrees))):
+            return self
+        centre, corners = self.points.mean(0), self.corners[CLOCKWISE]
+        turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        return Shape.of(self.place, self.label, BOX, centre + (corners - centre) @ turn, self.group)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def _folders(example: Example) -> str:
 
 def _source(example: Example, by_folder: bool) -> str:
     name = example.path.stem.casefold()
-    subjects = [own[0] for own in NAMED_SUBJECT.finditer(name)]
+    subjects = [found[0] for found in NAMED_SUBJECT.finditer(name)]
     return (by_folder and _folders(example)) or " ".join(subjects) or DERIVED.sub("", name)
 
 
@@ -46,17 +46,19 @@ def _likenesses(examples: list[Example], others: list[Example]) -> Iterator[np.n
     patterns = {example: _pattern(example) for example in {*examples, *others}}
     theirs = unit(np.array([patterns[other].ravel() for other in others]))
     for start in range(0, len(examples), BLOCK):
-        own = np.array([patterns[example] for example in examples[start : start + BLOCK]])
+        block = np.array([patterns[example] for example in examples[start : start + BLOCK]])
         views = [
-            np.rot90(side, turns, (1, 2)) for side in (own, own[:, ::-1]) for turns in range(4)
+            np.rot90(side, turns, (1, 2)) for side in (block, block[:, ::-1]) for turns in range(4)
         ]
-        yield from np.max([unit(view.reshape(len(own), -1)) @ theirs.T for view in views], 0)
+        yield from np.max([unit(view.reshape(len(block), -1)) @ theirs.T for view in views], 0)
 
 
 def kin_groups(examples: list[Example]) -> list[list[Example]]:
     """Pictures are kin by their folder, by their names, or by looking alike."""
     by_folder = len({_folders(example) for example in examples}) > 1
-    families = np.unique([_source(own, by_folder) for own in examples], return_inverse=True)[1]
+    families = np.unique(
+        [_source(example, by_folder) for example in examples], return_inverse=True
+    )[1]
     for index, likeness in enumerate(_likenesses(examples, examples)):
         families[np.isin(families, families[likeness > SAME_VIEW])] = families[index]
     groups = defaultdict(list)

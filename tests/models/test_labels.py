@@ -88,6 +88,28 @@ def test_every_format_gives_the_same_boxes(tmp_path, write):
     assert example.read().shape == (120, 200, 3)
 
 
+@pytest.mark.parametrize(
+    ("degrees", "box"), [(90, [90, 20, 110, 100]), (30, [60.36, 31.34, 139.64, 88.66])]
+)
+@pytest.mark.parametrize("name", ["a.json", "a.xml"])
+def test_cvats_rotated_boxes_keep_their_rotation(tmp_path, name, degrees, box):
+    picture(tmp_path / "a.png")
+    drawn = {"bbox": [60, 50, 80, 20], "attributes": {"rotation": degrees}}
+    coco = {
+        "images": [{"id": 0, "file_name": "a.png"}],
+        "categories": [{"id": 0, "name": "ear"}],
+        "annotations": [{"image_id": 0, "category_id": 0, **drawn}],
+    }
+    xml = (
+        "<annotation><object><name>ear</name><bndbox><xmin>60</xmin><ymin>50</ymin>"
+        "<xmax>140</xmax><ymax>70</ymax></bndbox><attributes><attribute><name>rotation</name>"
+        f"<value>{degrees}</value></attribute></attributes></object></annotation>"
+    )
+    (tmp_path / name).write_text(xml if name == "a.xml" else json.dumps(coco))
+    (example,) = read_examples(tmp_path, "wheat")
+    np.testing.assert_allclose(example.truth, [box], atol=0.01)
+
+
 def test_every_bad_label_is_named_by_file_and_shape(tmp_path):
     for name in "abcde":
         picture(tmp_path / f"{name}.png")
@@ -155,10 +177,10 @@ def test_the_papers_seven_keypoints(tmp_path, shapes):
 def test_midribs_that_nobody_marked_stay_out_of_the_loss(tmp_path):
     cells = np.indices((16, 32))[::-1].reshape(2, -1).T * 8 + 4.0
     priors = np.c_[cells, np.tile([64, 64, 8], (len(cells), 1))]
-    own = targets(read_corn(tmp_path, seven_keypoints()), (256, 128), priors)
-    assert np.isnan(own["points"][:, keypoints.INNER]).all()
-    assert set(np.unique(own["ridges"][keypoints.LEAF_MAP])) == {UNKNOWN, 0}
-    objectness = own["objectness"].reshape(16, 32)
+    maps = targets(read_corn(tmp_path, seven_keypoints()), (256, 128), priors)
+    assert np.isnan(maps["points"][:, keypoints.INNER]).all()
+    assert set(np.unique(maps["ridges"][keypoints.LEAF_MAP])) == {UNKNOWN, 0}
+    objectness = maps["objectness"].reshape(16, 32)
     at_a_tip, along_the_leaf, far_off = objectness[11, 1], objectness[8, 4], objectness[14, 30]
     assert (at_a_tip > 0.5, along_the_leaf, far_off) == (True, UNKNOWN, 0)
 
@@ -176,7 +198,9 @@ def test_lines_may_be_drawn_from_either_end(tmp_path):
     ]
     ear = shape("ear", "point", [STEM["stalk"]])
     forward = read_corn(tmp_path, [*lines, ear])
-    backward = read_corn(tmp_path, [ear, *(own | {"points": own["points"][::-1]} for own in lines)])
+    backward = read_corn(
+        tmp_path, [ear, *(line | {"points": line["points"][::-1]} for line in lines)]
+    )
     np.testing.assert_allclose(forward.points, backward.points, atol=0.01)
     np.testing.assert_allclose(forward.points[1, keypoints.TIP] + 0.5, LEFT["tip"])
     assert forward.is_traced.all()
@@ -229,7 +253,7 @@ def test_kin_stay_on_one_side_of_the_split(tmp_path):
     trained, checked = split(read_examples(tmp_path, "wheat"))
     assert (len(trained), len(checked)) == (32, 4)
     pairs = [set(names[index : index + 2]) for index in range(0, len(names), 2)]
-    assert all({own.path.stem for own in group} in pairs for group in checked)
+    assert all({example.path.stem for example in group} in pairs for group in checked)
 
 
 def test_one_clip_alone_cannot_check_itself(tmp_path):
