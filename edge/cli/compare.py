@@ -32,10 +32,10 @@ def compare_with_ruler(results_path: Path, sheet: Path, out: Path) -> None:
     rows = [
         {
             "trait": trait,
-            **errors(trait, own),
-            "unpaired": sum(pair.trait == trait for pair in pairs) - len(own),
+            **errors(trait, paired),
+            "unpaired": sum(pair.trait == trait for pair in pairs) - len(paired),
         }
-        for trait, own in values.items()
+        for trait, paired in values.items()
     ]
     shown = Table(*(Column(name, no_wrap=True) for name in HEADINGS), box=None, pad_edge=False)
     with results_in(out) as results:

@@ -21,7 +21,9 @@ from edge.cli.options import (
     Tracker,
     TrialSheet,
     Weights,
+    WindColumn,
     WindFile,
+    WindLogUnit,
     WindowLength,
     frame_rate,
     positive,
@@ -31,12 +33,14 @@ from edge.core.choices import (
     Backend,
     RunnerSettings,
     TrackerName,
+    WindUnit,
 )
 from edge.core.errors import UserError
 
 if TYPE_CHECKING:
     from edge.cli.job import Job
     from edge.cli.wheat import WheatJob
+    from edge.wheat.sway.wind import Wind
 
 
 def corn(
@@ -68,21 +72,25 @@ def _wheat_job(
     job: "Job",
     tracker: TrackerName,
     window_s: float,
-    wind: Path | None,
-    start: str | None,
+    wind: "Wind | None",
     area_m2: float | None = None,
 ) -> "WheatJob":
     from edge.cli.wheat import WheatJob
     from edge.core.config import Wheat
-    from edge.formats.tables import parse_time
-    from edge.formats.wind_file import read_wind
 
-    try:
-        started = parse_time(start) if start else None
-    except ValueError:
-        raise UserError(f"--start: {start!r} is not a time like 2027-06-01T14:30:00") from None
     settings = Wheat(window_s=window_s, tracker=tracker)
-    return WheatJob(job, settings, read_wind(wind, started) if wind else None, area_m2)
+    return WheatJob(job, settings, wind, area_m2)
+
+
+def _wind(
+    path: Path | None, start: str | None, column: str | None, unit: WindUnit | None
+) -> "Wind | None":
+    if path is None:
+        return None
+    from edge.formats.wind_file import read_wind
+    from edge.formats.wind_times import parse_start
+
+    return read_wind(path, parse_start(start), column, unit)
 
 
 def wheat(
@@ -107,6 +115,8 @@ def wheat(
     tracker: Tracker = TrackerName.rooted,
     window_s: WindowLength = 30,
     wind: WindFile = None,
+    wind_column: WindColumn = None,
+    wind_unit: WindLogUnit = None,
     start: Start = None,
     overlay: Overlay = True,
     weights: Weights = None,
@@ -118,7 +128,8 @@ def wheat(
 
     job = open_job(inputs, out, calibration, read_site(site), trial, overlay, fps)
     runners = RunnerSettings(backend, weights, engines)
-    _wheat_job(job, tracker, window_s, wind, start, area_m2).measure(runners, min_score)
+    readings = _wind(wind, start, wind_column, wind_unit)
+    _wheat_job(job, tracker, window_s, readings, area_m2).measure(runners, min_score)
 
 
 def track(
@@ -129,6 +140,8 @@ def track(
     tracker: Tracker = TrackerName.rooted,
     window_s: WindowLength = 30,
     wind: WindFile = None,
+    wind_column: WindColumn = None,
+    wind_unit: WindLogUnit = None,
     start: Start = None,
     overlay: Overlay = True,
 ) -> None:
@@ -140,7 +153,8 @@ def track(
     if layout.site.needs_distances:
         raise UserError(f"{site}: detections have no distances, so plots cannot have a range")
     job = Job([], out, layout, overlay, detections.name)
-    _wheat_job(job, tracker, window_s, wind, start).track(detections, fps)
+    readings = _wind(wind, start, wind_column, wind_unit)
+    _wheat_job(job, tracker, window_s, readings).track(detections, fps)
 
 
 def remeasure(

@@ -10,6 +10,7 @@ from edge.core.choices import (
     Backend,
     Crop,
     TrackerName,
+    WindUnit,
 )
 
 INSTALLED_CONFIG = Path("/etc/cropstand/config.yaml")
@@ -66,8 +67,12 @@ LastDay = Annotated[
     datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="Last day, which is included.")
 ]
 WindFile = Annotated[
-    Path | None, typer.Option(help="CSV or .xlsx with speed_m_s, and time_s or time.")
+    Path | None, typer.Option(help="A log of wind speeds: CSV, .xlsx or Campbell TOA5.")
 ]
+WindColumn = Annotated[
+    str | None, typer.Option(help="The heading of the wind speed, if the log has several.")
+]
+WindLogUnit = Annotated[WindUnit | None, typer.Option(help="If the wind log states none.")]
 Start = Annotated[
     str | None, typer.Option(help="ISO time of the first frame, for --wind with clock times.")
 ]

@@ -35,3 +35,11 @@ class RunnerSettings:
     weights: Path | None = None  # None: the shipped ones
     engines: Path = DEFAULT_ENGINES
     overlap: bool = True  # of a network with the host's work; without it, each can be timed
+
+
+class WindUnit(str, Enum):
+    m_s = "m/s"
+    km_h = "km/h"
+    mph = "mph"
+    knots = "knots"
+    ft_s = "ft/s"

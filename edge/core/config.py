@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from edge.core.choices import DEFAULT_ENGINES, Backend, Crop, RunnerSettings, TrackerName
+from edge.core.choices import DEFAULT_ENGINES, Backend, Crop, RunnerSettings, TrackerName, WindUnit
 from edge.core.errors import UserError
 from edge.core.site import Settings, Site
 
@@ -153,6 +153,7 @@ class Wheat(Settings):
     tracker: TrackerName = TrackerName.rooted
     wind_topic: Annotated[str, Field(pattern=r"^[^#+\x00]+$")] | None = None
     wind_field: str = "speed_m_s"
+    wind_unit: WindUnit = WindUnit.m_s
 
 
 class Config(Site):

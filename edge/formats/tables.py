@@ -7,8 +7,8 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import islice
+from datetime import date, datetime, timedelta
+from itertools import chain, islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -17,16 +17,20 @@ from edge.core.files import check_size
 
 MAX_FILE_BYTES = 200_000_000
 HEADER_WITHIN_ROWS = 20
-BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014", ".", "?"}
+UNREADABLE = "\ufffd"  # what a byte that is not UTF-8 is read as
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
+DASHES = "-\u2013\u2014._"  # stations write a gap as -- or --.-
 # Only three digits after its one mark: a fraction, or thousands.
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 GROUPED = re.compile(r"[-+]?\d{1,3}(?:([., '\u00a0\u202f])\d{3})+(?!\1)(?:[.,]\d+)?")
 LOCAL_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 NAMED_MONTH = re.compile(rf"(\d\d?)[ -]({'|'.join(MONTHS)})[a-z]*[ -](\d{{4}}|\d\d)\b(.*)", re.I)
+MONTH_FIRST = re.compile(rf"({'|'.join(MONTHS)})[a-z]*\.? (\d\d?),? (\d{{4}})\b(.*)", re.I)
 DATE_AND_TIME = re.compile(
     r"(\d{4})[./-](\d\d?)[./-](\d\d?)"
-    r"(?:[T, ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(z|utc|[-+]\d\d:?\d\d)?)?",
+    r"(?:[T, ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?"
+    r" ?(?:([ap])\.?m?\.?)? ?(z|utc|[-+]\d\d:?\d\d)?)?",
     re.IGNORECASE,
 )
 
@@ -38,6 +42,10 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\W_]+", "_", heading.casefold().replace("°", "deg")).strip("_")
 
 
+def is_blank(cell: str) -> bool:
+    return cell.strip(DASHES).casefold() in BLANKS
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -46,6 +54,7 @@ class Table:
     rows: list[list[str]]
     decimal_mark: str | None  # where the format settles it
     headings: list[str]  # as they were typed
+    row_above: list[str]  # a title, or the first half of headings in two rows
 
     def place(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
@@ -53,12 +62,16 @@ class Table:
     def texts(self, name: str) -> list[str]:
         if self.names.count(name) > 1:
             raise UserError(f"{self.path}: has two columns named {name}")
-        column = self.names.index(name)
+        return self.cells(self.names.index(name))
+
+    def cells(self, column: int) -> list[str]:
         return [row[column].strip() if column < len(row) else "" for row in self.rows]
 
     def numbers(self, name: str, unit: str = "") -> list[float | None]:
         """A cell may repeat the column's unit."""
-        cells = [own.removesuffix(unit).strip().replace("\u2212", "-") for own in self.texts(name)]
+        cells = [
+            text.removesuffix(unit).strip().replace("\u2212", "-") for text in self.texts(name)
+        ]
         mark = self._decimal_mark(cells)
         numbers: list[float | None] = []
         for row, cell in enumerate(cells):
@@ -67,7 +80,7 @@ class Table:
                     f"{self.place(row)}: {cell} could be a fraction or thousands; "
                     "save the numbers with no thousands separator, or as .xlsx"
                 )
-            number = None if cell.casefold() in BLANKS else _number(cell, mark or ".")
+            number = None if is_blank(cell) else _number(cell, mark or ".")
             if number is not None and not math.isfinite(number):
                 raise UserError(f"{self.place(row)}: {cell!r} under {name} is not a number")
             numbers.append(number)
@@ -83,16 +96,23 @@ class Table:
         # A comma before three digits is ambiguous in every dialect.
         return None if any("," in cell for cell in cells) else self.decimal_mark
 
-    def times(self, name: str) -> list[datetime | None]:
-        """Day and month may come in either order, where some date in the column shows which."""
+    def times(self, name: str, covers: date | None = None) -> list[datetime | None]:
+        """Day and month may come in either order, where some date in the column shows which.
+
+        A day that the column is known to cover can show it too.
+        """
         cells = self.texts(name)
         local = [found for cell in cells if (found := LOCAL_DATE.fullmatch(cell))]
-        day_first = any(int(own[1]) > 12 or own[2] == "." for own in local)
-        settled = day_first or any(int(own[3]) > 12 for own in local)
+        day_first = any(int(found[1]) > 12 or found[2] == "." for found in local)
+        settled = day_first or any(int(found[3]) > 12 for found in local)
+        if covers and not settled:
+            written = {(int(found[1]), int(found[3])) for found in local}
+            day_first = (covers.day, covers.month) in written
+            settled = day_first != ((covers.month, covers.day) in written)
         times: list[datetime | None] = []
         for row, cell in enumerate(cells):
             text = cell
-            if found := NAMED_MONTH.fullmatch(cell):
+            if found := NAMED_MONTH.fullmatch(MONTH_FIRST.sub(r"\2 \1 \3\4", cell)):
                 day, month, year, rest = found.groups()
                 text = f"{_full_year(year)}-{MONTHS.index(month.lower()) + 1}-{day}{rest}"
             if found := LOCAL_DATE.fullmatch(cell):
@@ -105,7 +125,7 @@ class Table:
                 day, month = (first, second) if day_first else (second, first)
                 text = f"{_full_year(year)}-{month}-{day}{rest}"
             try:
-                times.append(None if cell.casefold() in BLANKS else parse_time(text))
+                times.append(None if is_blank(cell) else parse_time(text))
             except ValueError:
                 raise UserError(
                     f"{self.place(row)}: expected a time like 2027-06-01 14:30:00, not {cell!r}"
@@ -132,17 +152,17 @@ def parse_time(text: str) -> datetime:
     found = DATE_AND_TIME.fullmatch(text.strip())
     if not found:
         raise ValueError(text)
-    year, month, day, hour, minute, second = (int(own or 0) for own in found.groups()[:6])
-    fraction, half, zone = (own or "" for own in found.groups()[6:])
+    year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
+    fraction, half, zone = (part or "" for part in found.groups()[6:])
     if half:
-        hour = hour % 12 + 12 * (half.lower() == "pm")
+        hour = hour % 12 + 12 * (half.lower() == "p")
     offset = datetime.strptime("Z" if zone.isalpha() else zone, "%z").tzinfo if zone else None
+    if (hour, minute, second) == (24, 0, 0):  # as some loggers end a day
+        return datetime(year, month, day, tzinfo=offset) + timedelta(days=1)
     return datetime(year, month, day, hour, minute, second, int(f"{fraction:0<6.6}"), offset)
 
 
-def _dialects(path: Path) -> Iterator[tuple[Rows, str | None]]:
-    # A NUL is the mark of UTF-16, which then finds no header and is named as the cause.
-    text = path.read_text("utf-8-sig", "replace").replace("\0", "\ufffd")
+def _dialects(text: str) -> Iterator[tuple[Rows, str | None]]:
     for delimiter in ",;\t|":
         reader = csv.reader(
             io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t"
@@ -163,24 +183,46 @@ def _worksheets(path: Path) -> Iterator[tuple[Rows, str | None]]:
         yield enumerate((["" if v is None else str(v) for v in row] for row in rows), 1), "."
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool], needs: str) -> Table:
+def _header_row(top: list[list[str]], is_header: Callable[[list[str]], bool]) -> int | None:
+    """The fullest that could be it, since a title may use the same words."""
+    names = [list(map(column_name, cells)) for cells in top]
+    candidates = (row for row in range(len(top)) if is_header(names[row]))
+    return max(candidates, key=lambda row: sum(map(bool, names[row])), default=None)
+
+
+def read_table(
+    path: Path, is_header: Callable[[list[str]], bool], needs: str, ascii_suffices: bool = False
+) -> Table:
     """Titles above the header and empty rows are passed over. `needs` describes the header."""
     check_size(path, MAX_FILE_BYTES)
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-    try:
-        for rows, decimal_mark in (_worksheets if is_workbook else _dialects)(path):
-            for _, cells in islice(rows, HEADER_WITHIN_ROWS):
-                if is_header([column_name(cell) for cell in cells]):
-                    return _table(path, cells, rows, decimal_mark, is_workbook)
-    except (csv.Error, zipfile.BadZipFile, KeyError, ParseError) as error:
-        raise UserError(f"{path}: damaged ({error})") from error
+    # UTF-16 is full of NULs.
+    text = "" if is_workbook else path.read_text("utf-8-sig", "replace").replace("\0", UNREADABLE)
+    if ascii_suffices or UNREADABLE not in text:
+        try:
+            for rows, decimal_mark in _worksheets(path) if is_workbook else _dialects(text):
+                top = list(islice(rows, HEADER_WITHIN_ROWS))
+                if (at := _header_row([cells for _, cells in top], is_header)) is not None:
+                    headings, above = top[at][1], top[at - 1][1] if at else []
+                    names = list(map(column_name, headings))
+                    lines, kept = _body(path, names, chain(top[at + 1 :], rows), is_workbook)
+                    return Table(path, names, lines, kept, decimal_mark, headings, above)
+        except (csv.Error, zipfile.BadZipFile, KeyError, ParseError) as error:
+            raise UserError(f"{path}: damaged ({error})") from error
+    if UNREADABLE in text:
+        line = text.count("\n", 0, text.index(UNREADABLE)) + 1
+        raise UserError(
+            f"{path}, line {line}: its encoding is not UTF-8, but one such as Windows-1252 or "
+            "UTF-16; save it as CSV UTF-8, or as .xlsx"
+        )
     raise UserError(f"{path}: needs to be .xlsx or UTF-8 CSV, with {needs}")
 
 
-def _table(
-    path: Path, headings: list[str], rows: Rows, decimal_mark: str | None, is_workbook: bool
-) -> Table:
-    names, lines, kept = list(map(column_name, headings)), [], []
+def _body(
+    path: Path, names: list[str], rows: Rows, is_workbook: bool
+) -> tuple[list[int], list[list[str]]]:
+    """The rows under the header, and their line numbers."""
+    lines, kept = [], []
     for line, cells in rows:
         if not "".join(cells).strip() or (cells[0].startswith("#") and not "".join(cells[1:])):
             continue
@@ -190,4 +232,4 @@ def _table(
         if column_name(cells[0]) != names[0] or list(map(column_name, cells)) != names:
             lines.append(line)
             kept.append(cells)
-    return Table(path, names, lines, kept, decimal_mark, headings)
+    return lines, kept

@@ -2,7 +2,8 @@
 
 import statistics
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ class Pair:
     by_hand: list[float] = field(default_factory=list)
     by_camera: list[float] = field(default_factory=list)
     subjects: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    is_in_results: bool = False
 
     @property
     def manual(self) -> float:
@@ -33,63 +35,72 @@ class Pair:
     @property
     def measured(self) -> float | None:
         """The median, where a day or a plot has many."""
-        return statistics.median(self.by_camera) if self.by_camera else None
+        return statistics.median(self.by_camera) if self.by_camera and not self.unnamed else None
+
+    @property
+    def unnamed(self) -> str | None:
+        """What the results have several of for this row, and the sheet does not tell apart."""
+        named = dict(self.key)
+        # A row for a whole plot stands against the median of its plants and pictures.
+        pooled = ("plant", "source") if "plot" in named and "plant" not in named else ()
+        several = (name for name, values in self.subjects.items() if len(values) > 1)
+        return next((name for name in several if name not in pooled), None)
 
     @property
     def missing(self) -> str | None:
+        if self.unnamed:
+            return (
+                f"the results have several values of {self.unnamed} for this row; "
+                f"add a column {self.unnamed}"
+            )
         if self.by_camera:
             return None
-        return "cropstand could not measure it" if self.subjects else "it is not in the results"
-
-
-def _check(pair: Pair) -> None:
-    named = dict(pair.key)
-    for name, values in pair.subjects.items():
-        # A row for a whole plot stands against the median of its plants and pictures.
-        of_plot = "plot" in named and "plant" not in named and name in ("plant", "source")
-        if len(values) > 1 and not of_plot:
-            raise UserError(
-                f"{pair.place}: the results have several values of {name} for this row; "
-                f"add a column {name}"
-            )
+        return (
+            "cropstand could not measure it" if self.is_in_results else "it is not in the results"
+        )
 
 
 def pair_up(readings: list[Reading], results: Path) -> list[Pair]:
+    key_names = {reading.trait: [name for name, _ in reading.key] for reading in readings}
+    # A sheet may note a date or a plot that these results know nothing of.
+    unknown: dict[str, set[str]] = {}
+    for trait, row, _ in read_values(results, set(key_names)):
+        unknown[trait] = {
+            name for name in unknown.get(trait, key_names[trait]) if not row.get(name)
+        }
     pairs: dict[tuple[str, Key], Pair] = {}
-    for own in readings:
-        pair = pairs.setdefault((own.trait, own.key), Pair(own.trait, own.key, own.place))
-        pair.by_hand.append(own.value)
-    key_names = {own.trait: [name for name, _ in own.key] for own in readings}
+    for reading in _without(readings, unknown):
+        pair = Pair(reading.trait, reading.key, reading.place)
+        pairs.setdefault((reading.trait, reading.key), pair).by_hand.append(reading.value)
     for trait, row, value in read_values(results, set(key_names)):
-        # A sheet may note a date or a plot that these results know nothing of.
-        usable = [name for name in key_names[trait] if row.get(name)]
-        if len(usable) < len(key_names[trait]):
-            return pair_up(_without(readings, set(key_names[trait]) - set(usable)), results)
-        key = tuple((name, identifier(name, row[name])) for name in usable)
-        if found := pairs.get((trait, key)):
-            for name in SUBJECT:
-                found.subjects[name].add(row.get(name, ""))
+        names = [name for name in key_names[trait] if name not in unknown[trait]]
+        key = tuple((name, identifier(name, row.get(name, ""))) for name in names)
+        # A plant or leaf that the stand could not recognise has no id, and so no partner.
+        is_nameless = any(name in ("plant", "rank") and not text for name, text in key)
+        if not is_nameless and (found := pairs.get((trait, key))):
+            for name in filter(row.get, SUBJECT):
+                found.subjects[name].add(row[name])
+            found.is_in_results = True
             try:
                 found.by_camera += [float(value)] if value else []
             except ValueError:
                 raise UserError(
                     f"{results}: {value!r} is not a value that cropstand wrote"
                 ) from None
-    for pair in pairs.values():
-        _check(pair)
     return list(pairs.values())
 
 
-def _without(readings: list[Reading], names: set[str]) -> list[Reading]:
-    shortened, whole = [], {}  # type: ignore[var-annotated]
-    for own in readings:
-        key = tuple(part for part in own.key if part[0] not in names)
-        if whole.setdefault((own.trait, key), own.key) != own.key:
+def _without(readings: list[Reading], unknown: dict[str, set[str]]) -> Iterator[Reading]:
+    """With the names that the results lack for each trait taken out of their keys."""
+    whole_keys: dict[tuple[str, Key], Key] = {}
+    for reading in readings:
+        names = unknown.get(reading.trait, set())
+        key = tuple(part for part in reading.key if part[0] not in names)
+        if whole_keys.setdefault((reading.trait, key), reading.key) != reading.key:
             raise UserError(
-                f"{own.place}: the results have no {min(names)} to tell these rows apart"
+                f"{reading.place}: the results have no {min(names)} to tell these rows apart"
             )
-        shortened.append(Reading(own.place, own.trait, key, own.value))
-    return shortened
+        yield replace(reading, key=key)
 
 
 def by_trait(pairs: list[Pair]) -> dict[str, np.ndarray]:
@@ -99,16 +110,18 @@ def by_trait(pairs: list[Pair]) -> dict[str, np.ndarray]:
         if pair.measured is not None:
             values[pair.trait].append((pair.manual, pair.measured))
     if not values:
+        if unclear := next((pair for pair in pairs if pair.unnamed), None):
+            raise UserError(f"{unclear.place}: {unclear.missing}")
         named = ", ".join(f"{name} {text}" for name, text in pairs[0].key)
         raise UserError(f"{pairs[0].place}: no row has a result; this one is for {named}")
-    for trait, own in values.items():
-        manual, measured = np.median(own, axis=0)
+    for trait, both in values.items():
+        manual, measured = np.median(both, axis=0)
         if trait.endswith("_mm") and not manual / MAX_RATIO < measured < manual * MAX_RATIO:
             raise UserError(
                 f"{trait} is about {manual:.0f} by hand and {measured:.0f} in the results; "
                 "check the unit in its column's name"
             )
-    return {trait: np.array(own) for trait, own in values.items()}
+    return {trait: np.array(both) for trait, both in values.items()}
 
 
 def errors(trait: str, values: np.ndarray) -> dict[str, float | None]:

@@ -36,7 +36,7 @@ class Reading:
     place: str
     trait: str
     key: Key  # which plant, leaf or plot it is of
-    value: float  # in the trait's own unit
+    value: float  # in the trait's unit
 
 
 def identifier(name: str, text: str) -> str:
@@ -70,7 +70,7 @@ def _keys(table: Table) -> dict[str, list[str]]:
             keys[name] = [identifier(name, text) for text in table.texts(column)]
     # People name a plant on its first leaf's row only. The row of a total names nothing.
     for row in range(1, len(table.rows)):
-        for name in keys if any(own[row] for own in keys.values()) else ():
+        for name in keys if any(cells[row] for cells in keys.values()) else ():
             keys[name][row] = keys[name][row] or ("" if name == "rank" else keys[name][row - 1])
     return keys
 

@@ -47,7 +47,7 @@ class Daemon:
     def run(self, on_page: Callable[[str], None] = lambda _: None) -> None:
         """Until it is stopped, or until a recording has ended and all of it is delivered."""
         config = self._config
-        wind, listeners = WindLog(config.wheat.wind_field), {}
+        wind, listeners = WindLog(config.wheat.wind_field, config.wheat.wind_unit), {}
         if config.wheat.wind_topic:
             listeners[config.wheat.wind_topic] = wind.receive
         if config.mqtt.commands:

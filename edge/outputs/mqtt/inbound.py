@@ -1,6 +1,7 @@
 """The two things that the stand listens for: commands, and wind speeds."""
 
 import json
+import logging
 import threading
 import time
 from collections import deque
@@ -10,11 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from edge.wheat.sway.wind import MAX_WIND_M_S, Wind
+from edge.core.choices import WindUnit
+from edge.formats.wind_readings import as_wind, in_m_s, parse_reading
+from edge.wheat.sway.wind import Wind
+
+log = logging.getLogger(__name__)
 
 MAX_CONTAINERS = 50  # which also bounds their nesting
 COMMAND_EVERY_S = 10.0
 WIND_EVERY_S, WIND_READINGS = 0.1, 6000
+MAX_READING_BYTES, WARN_EVERY_S = 80, 3600.0
 
 
 def _decode(payload: bytes) -> Any:
@@ -43,17 +49,40 @@ class Commands:
 class WindLog:
     """Readings are timed by their arrival."""
 
-    def __init__(self, field: str) -> None:
-        self._field = field
+    def __init__(self, field: str, unit: WindUnit = WindUnit.m_s) -> None:
+        self._field, self._unit = field, unit
         self._readings: deque[tuple[float, float]] = deque(maxlen=WIND_READINGS)
+        self._warned_at = -np.inf
+        self.rejected = 0
 
     def receive(self, payload: bytes) -> None:
-        content, now = _decode(payload), time.time()
-        speed = content.get(self._field) if isinstance(content, dict) else content
-        too_soon = bool(self._readings) and 0 <= now - self._readings[-1][0] < WIND_EVERY_S
-        if type(speed) in (int, float) and 0 <= speed <= MAX_WIND_M_S and not too_soon:  # type: ignore[operator]
-            self._readings.append((now, speed))  # type: ignore[arg-type]
+        now = time.time()
+        if self._readings and 0 <= now - self._readings[-1][0] < WIND_EVERY_S:
+            return
+        if (speed := self._speed(payload)) is not None:
+            self._readings.append((now, speed))
+            return
+        self.rejected += 1
+        if time.monotonic() - self._warned_at >= WARN_EVERY_S:
+            self._warned_at = time.monotonic()
+            log.warning(
+                "wheat.wind_topic: %d messages held no speed, alone or under %r; the last: %r",
+                self.rejected,
+                self._field,
+                payload[:MAX_READING_BYTES],
+            )
+
+    def _speed(self, payload: bytes) -> float | None:
+        content = _decode(payload)
+        if content is None:
+            content = payload.decode(errors="replace")
+        elif isinstance(content, dict):
+            content = content.get(self._field)
+        with suppress(ValueError):
+            if len(text := str(content)) <= MAX_READING_BYTES:
+                value, unit = parse_reading(text)
+                return in_m_s(value, unit or self._unit)
+        return None
 
     def since(self, start: datetime) -> Wind:
-        times, speeds = np.array(sorted(self._readings.copy())).reshape(-1, 2).T
-        return Wind(times - start.timestamp(), speeds)
+        return as_wind(list(self._readings.copy())).after(start.timestamp())

@@ -8,9 +8,8 @@ from edge.core.traits import Missing, Value
 from edge.wheat.sway.ears import Ear
 
 STRETCH_S = 5.0
-MAX_READING_GAP_S = 60.0
+MIN_REACH_S = 60.0
 MIN_WIND_M_S = 0.2
-MAX_WIND_M_S = 120.0
 REFERENCE_WIND_M_S = 10.0
 GRAVITY_MM_S2 = 9810.0
 
@@ -19,9 +18,10 @@ GRAVITY_MM_S2 = 9810.0
 class Wind:
     times_s: np.ndarray  # rising, from the window's first frame
     speeds_m_s: np.ndarray
+    reach_s: float = MIN_REACH_S  # how long before and after it a reading holds
 
     def after(self, start_s: float) -> "Wind":
-        return Wind(self.times_s - start_s, self.speeds_m_s)
+        return Wind(self.times_s - start_s, self.speeds_m_s, self.reach_s)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def stretches(wind: Wind, ears: list[Ear], times_s: np.ndarray) -> list[Stretch]
     for frames in np.array_split(
         np.arange(len(elapsed)), min(max(round(elapsed[-1] / STRETCH_S), 1), len(elapsed))
     ):
-        if np.abs(wind.times_s - elapsed[frames].mean()).min() <= MAX_READING_GAP_S:
+        if np.abs(wind.times_s - elapsed[frames].mean()).min() <= wind.reach_s:
             sway = np.median(np.sqrt(offsets[:, frames].var(1).sum(1)))
             found.append(
                 Stretch(

@@ -98,16 +98,21 @@ def test_malformed_and_flooding_commands_are_ignored():
     [
         (b"3.5", [3.5]),
         (b'{"gust": 9, "speed_m_s": 4}', [4]),
+        (b'{"speed_m_s": "3.5"}', [3.5]),
+        (b"3,5", [3.5]),
+        (b"18 km/h", [5]),
+        (b"99.9", []),
         (b"NaN", []),
         (b"true", []),
         (b"-1", []),
         (b"calm", []),
     ],
 )
-def test_wind_payloads(payload, speeds):
+def test_wind_payloads(payload, speeds, caplog):
     log = WindLog("speed_m_s")
     log.receive(payload)
     assert log.since(datetime.now(timezone.utc)).speeds_m_s.tolist() == speeds
+    assert ("held no speed" in caplog.text) == (not speeds)
 
 
 def certificate(folder, name):

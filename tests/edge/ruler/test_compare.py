@@ -41,7 +41,7 @@ def results(tmp_path):
 def paired(results, text):
     (sheet := results.parent / "sheet.csv").write_bytes(text.encode())
     values = by_trait(pair_up(read_measurements(sheet), results))
-    return {trait: own.round(3).tolist() for trait, own in values.items()}
+    return {trait: pairs.round(3).tolist() for trait, pairs in values.items()}
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,21 @@ def test_a_stands_export_is_compared_day_by_day(tmp_path):
         paired(export, "plant,height (cm)\n4,100")
 
 
+def test_one_plant_without_an_id_or_a_partner_spoils_no_other(tmp_path):
+    nameless = "n,2027-06-13T10:00:00Z,007,,plant,height_mm,700\n"
+    (export := tmp_path / "observations.csv").write_text(OBSERVATIONS + nameless)
+    sheet = "date,plant,height (cm)\n2027-06-13,4,100\n2027-06-13,5,125\n2027-06-13,9,80\n,,101"
+    assert paired(export, sheet) == {"height_mm": [[1000, 1020], [1250, 1200]]}
+    assert paired(export, "plant,height (cm)\n4,100\n5,125") == {"height_mm": [[1250, 1200]]}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_a_sheet_that_is_not_utf_8_is_told_so(tmp_path, encoding):
+    (sheet := tmp_path / "sheet.csv").write_text(CLEAN, encoding)
+    with pytest.raises(UserError, match="encoding is not UTF-8"):
+        read_measurements(sheet)
+
+
 def test_a_workbook_gives_the_papers_table_and_plots(results, tmp_path):
     book = openpyxl.Workbook()
     sheet = book.create_sheet("Field")
@@ -114,13 +129,13 @@ def test_a_workbook_gives_the_papers_table_and_plots(results, tmp_path):
 
 def test_errors_by_hand(results):
     (sheet := results.parent / "sheet.csv").write_text(CLEAN, "utf-8")
-    own = errors("height_mm", by_trait(pair_up(read_measurements(sheet), results))["height_mm"])
-    assert (own["error_percent"], own["bias"], own["rmse"]) == (5.0, 93.33, 118.88)
+    found = errors("height_mm", by_trait(pair_up(read_measurements(sheet), results))["height_mm"])
+    assert (found["error_percent"], found["bias"], found["rmse"]) == (5.0, 93.33, 118.88)
 
 
 @given(st.lists(st.integers(0, 10**8), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_numbers_survive_any_locale(tmp_path_factory, cents, marks):
-    cells = [f"{own / 100:,.2f}".translate(str.maketrans(",.", marks)) for own in cents]
+    cells = [f"{cent / 100:,.2f}".translate(str.maketrans(",.", marks)) for cent in cents]
     (path := tmp_path_factory.getbasetemp() / "numbers.csv").write_text("a;b\n" + ";\n".join(cells))
     table = read_table(path, lambda names: "b" in names, "")
-    assert table.numbers("a") == [own / 100 for own in cents]
+    assert table.numbers("a") == [cent / 100 for cent in cents]

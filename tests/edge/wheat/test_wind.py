@@ -1,13 +1,9 @@
-from datetime import datetime
-
 import numpy as np
 import pytest
 
-from edge.core.errors import UserError
-from edge.formats.wind_file import read_wind
+from edge.core import traits
+from edge.formats.wind_readings import as_wind
 from edge.wheat.sway.wind import Wind, lodging_index
-
-START = datetime(2027, 6, 1, 14, 30)
 
 
 def test_sway_follows_the_square_of_the_wind(field):
@@ -30,31 +26,15 @@ def test_the_index_rises_with_softer_and_slower_stems():
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("minutes", "expected"),
     [
-        "time_s,speed_m_s\n0,1.5\n10,2\n",
-        '\ufeffMast 3\r\n\r\n"Time (s)";"Speed (m/s)";note\r\n'
-        "10;2;\r\n5;NA;\r\n0;1,5;gust\r\n;;\r\n",
-        "speed_m_s\ttime\n1.5\t2027-06-01 14:30:00\n2\t2027-06-01T14:30:10\n",
+        ([-22, -7, 8, 23], 4),
+        ([-44, -29, -14], 4),
+        ([-60, -45, 45, 60], None),
+        ([-70, -10, 50], None),
     ],
+    ids=["between readings", "before the next arrives", "in a gap", "hourly"],
 )
-def test_wind_files_as_people_save_them(tmp_path, text):
-    (tmp_path / "wind.csv").write_bytes(text.encode())
-    wind = read_wind(tmp_path / "wind.csv", START)
-    assert (wind.times_s.tolist(), wind.speeds_m_s.tolist()) == ([0, 10], [1.5, 2])
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("time_s,speed\n0,1", "speed_m_s"),
-        ("time,speed_m_s\n01/06/2027 14:30,1", "line 2: .* either way round"),
-        ("time,speed_m_s\n2027-06-01T14:30:00Z,1", "time zone"),
-        ("time_s,speed_m_s\n0,1,5", "more cells"),
-        ("time_s,speed_m_s\n0,-9999", "not a wind reading"),
-    ],
-)
-def test_ambiguous_wind_files_are_refused(tmp_path, text, cause):
-    (tmp_path / "wind.csv").write_text(text)
-    with pytest.raises(UserError, match=cause):
-        read_wind(tmp_path / "wind.csv", START)
+def test_a_reading_holds_for_one_interval_of_up_to_15_minutes(field, minutes, expected):
+    wind = as_wind([(60 * minute, 4) for minute in minutes])
+    assert traits.number(field(0).measure(wind=wind).traits["wind_m_s"]) == expected
