@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -41,7 +42,8 @@ class Reading:
 
 def identifier(name: str, text: str) -> str:
     """As it stays once a spreadsheet has dropped zeros, or a person the picture's folder."""
-    text = text.strip().removeprefix("'").casefold()
+    # macOS stores accents apart from their letters, and pasted text has unbreakable spaces.
+    text = " ".join(unicodedata.normalize("NFKC", text).split()).removeprefix("'").casefold()
     if name == "source":
         path = PureWindowsPath(text)
         text = path.stem if path.suffix in PICTURE_SUFFIXES else path.name

@@ -48,6 +48,7 @@ def paired(results, text):
     "text",
     [
         CLEAN,
+        CLEAN.replace("ïs ", "i\u0308s\u00a0"),
         "\ufeffTrial 4;;\r\n\r\nPlant No.;File name;Plant height [m];Notes\r\n"
         "1;maïs 1.jpg;1,8;lodged\r\n2;;1,500;\r\n;;;\r\n01;C:\\in\\2.JPG;2;\r\n",
         'Photo\tPlant\tDate\tHeight in mm\nMaïs 1\t1.0\t2027-06-01\t"1,800.0"\n'
