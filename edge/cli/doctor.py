@@ -118,6 +118,8 @@ class Doctor:
         frame, mount = next(iter(self._frames), None), self._config.mount
         if frame is None or frame.rig is None or frame.right is None:
             return "not checked, for want of a stereo picture"
+        frame = frame.turned_to(mount.quarter_turns(None) or 0)
+        assert frame.rig is not None
         if (up := mount.up(frame.up)) is None:
             return "not known; set mount.pitch_deg for the traits that need it"
         witness = "mount.pitch_deg" if frame.up is None else "the IMU"
@@ -128,7 +130,7 @@ class Doctor:
         if angle_deg > 90:
             opposite = str(not self._config.camera.reverse_gravity).lower()
             remedy = (
-                "mount the camera upright, with 90 for straight down"
+                "check mount.rotate_deg; mount.pitch_deg is 90 for straight down"
                 if frame.up is None
                 else f"set camera.reverse_gravity: {opposite}"
             )

@@ -35,7 +35,9 @@ class Upright:
 
     def quarter_turns(self, frame: Frame, found: Sequence[Outline]) -> int:
         """`found` are the plants that the frame shows, the way up that it is now."""
-        if self._mount.rotate_deg is not None or frame.up is not None:
+        # Plants may overrule an IMU that says the camera is not upright: its sign can be wrong.
+        is_level = frame.up is not None and not frame.quarter_turns
+        if self._mount.rotate_deg is not None or is_level:
             return frame.quarter_turns
         time_s, is_new = frame.time_s or 0.0, frame.source != self._source
         if is_new or self._turns is None:

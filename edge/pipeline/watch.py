@@ -10,10 +10,10 @@ from edge.core.alerts import Alert, newly_true
 from edge.core.images import rescale
 
 CONFIRMATIONS = 3  # measurements in a row
-VIEW_PX, LAYOUT_PX = 320, 48  # across; at the smaller size, a gale moves ears by under a pixel
+VIEW_PX, LAYOUT_PX = 320, 48  # across; the smaller size blurs away most of the sway
 MOVED_SHARE = 0.015  # of the picture's width
 MIN_LIKENESS = 0.15  # of detail; below it, phase correlation has found no shift
-MIN_LAYOUT_LIKENESS = 0.3
+MIN_LAYOUT_LIKENESS = 0.15  # unrelated fields reach 0.1, and a gale leaves 0.2
 TILTED_DEG = 2.0
 
 MOVED = Alert("stand_moved", "The camera has moved; check its aim and the plots' polygons")

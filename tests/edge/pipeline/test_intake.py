@@ -79,6 +79,11 @@ def test_a_portrait_camera_measures_the_true_height(quarters):
     assert column(found, "lean_deg")[0] < 10
 
 
+def test_plants_overrule_an_imu_of_the_wrong_sign():
+    found = corn(Frame("a", EYES[0], up=np.array([0, 1.0, 0])))
+    assert (found.frame.quarter_turns, len(found.plants)) == (0, 3)
+
+
 def test_a_video_on_its_side_is_turned_from_its_first_frame():
     frames = [Frame("a", np.rot90(EYES[0]).copy(), time_s=number / 30) for number in range(3)]
     found = [(m.frame.quarter_turns, len(m.plants)) for m in measure(CornPipeline, frames)]
