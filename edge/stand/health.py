@@ -67,7 +67,8 @@ class HealthReporter:
         last = False
         while not last:
             is_news = self._wake.wait(REPORT_EVERY_S)
-            self._wake.clear()
+            if is_news:
+                self._wake.clear()
             last = self._stopping
             try:
                 self._announce_losses()

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 from edge.core.errors import UserError
 from edge.core.files import write_atomically
 from edge.store import eviction, gone, layout
-from edge.store.disk import HEADROOM_BYTES, Disk
+from edge.store.disk import HEADROOM_BYTES, LOG_BYTES, Disk, allocate
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +23,7 @@ RESERVED_SEQUENCES = 1000
 SHRINK_BYTES = 20_000_000  # at most, with each measurement: a lowered cap must not stall the stand
 PRAGMAS = (
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
-    # The log keeps its blocks, so that it can be written on a full disk.
-    f"PRAGMA journal_size_limit = {HEADROOM_BYTES // 3}; PRAGMA wal_autocheckpoint = 250; "
+    f"PRAGMA journal_size_limit = {LOG_BYTES}; PRAGMA wal_autocheckpoint = 250; "
     # Debian's SQLite would zero what is deleted, and need as much room in the log for that.
     "PRAGMA secure_delete = OFF"
 )
@@ -109,6 +108,9 @@ class Store:
                 with suppress(FileNotFoundError, ValueError):
                     self._set("sequence", int(self._reservation_path.read_bytes()))
                     gone.note(db, gone.Gone(gone.EVERYTHING, -math.inf, time.time()))
+        if self._disk.spare_bytes() > LOG_BYTES:
+            # The log keeps these blocks, so that it can still be written on a full disk.
+            allocate(Path(f"{self._path}-wal"), LOG_BYTES)
 
     def _start_afresh(self) -> None:
         self._db.close()
@@ -191,8 +193,10 @@ class Store:
             self._set(key, value)
         for lost in self._unsaved_losses:
             gone.note(db, lost)
-        # On a nearly full disk the file stops growing, and frees pages for the next measurement.
-        room = min(self._max_bytes, max(size + max(spare, -2 * added), HEADROOM_BYTES / 4))
+        room = self._max_bytes
+        if spare < 2 * added:
+            # The file stops growing, and frees pages for the next measurement, with a margin.
+            room = min(room, max(size - 2 * added, HEADROOM_BYTES / 4))
         dropped += eviction.evict(db, max(room, used - SHRINK_BYTES), now)
         self._count_on("dropped", dropped)
 

@@ -6,6 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 HEADROOM_BYTES = 24_000_000  # for SQLite's log, which even deleting rows needs
+LOG_BYTES = HEADROOM_BYTES // 3  # holds a window of 1,000 ears
+
+
+def allocate(path: Path, size: int) -> None:
+    """If there is room. What the file holds stays."""
+    with suppress(OSError), path.open("ab") as file:
+        os.posix_fallocate(file.fileno(), 0, size)
 
 
 class Disk:
@@ -21,8 +28,7 @@ class Disk:
         if free < HEADROOM_BYTES / 4:
             self.release_ballast()
         elif free > 3 * HEADROOM_BYTES and not self._ballast.exists():
-            with suppress(OSError), self._ballast.open("wb") as file:
-                os.posix_fallocate(file.fileno(), 0, HEADROOM_BYTES)
+            allocate(self._ballast, HEADROOM_BYTES)
         return shutil.disk_usage(self._directory).free - HEADROOM_BYTES
 
     def release_ballast(self) -> None:

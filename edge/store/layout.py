@@ -70,7 +70,7 @@ def connect_on_full_disk(path: Path) -> sqlite3.Connection:
 
 
 def without_paths(trajectories: bytes) -> bytes:
-    """Only the ears' traits, compressed: under a hundredth of the message."""
+    """Only the ears' traits, compressed: about a hundredth of a 30 s window."""
     body = from_json(trajectories)
     del body["times_s"]
     for ear in body["ears"]:

@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import closing
 from datetime import datetime, timezone
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -175,11 +176,10 @@ def test_a_store_of_format_1_opens_whole(tmp_path, evicted_days):
 
 def fill(disk):
     with (disk / "filler").open("ab", buffering=0) as filler, pytest.raises(OSError, match="space"):
-        filler.write(bytes(10**8)) and filler.write(bytes(4096)) and filler.write(bytes(4096))
+        filler.writelines(repeat(bytes(10**6)))
 
 
-def on_a_full_disk(disk, out):
-    """Runs where `disk` is a small file system."""
+def restart(disk, out):
     data = disk / "data"
     write_format_1(data)
     (data / "lock").touch()
@@ -215,14 +215,34 @@ def on_a_full_disk(disk, out):
         assert store.backlog() == 2
 
 
-def test_a_full_disk_blocks_no_export_backup_or_restart(tmp_path):
+def keep_running(disk, _out):
+    with closing(Store(disk / "data", 1e9)) as store:
+        for day in range(40):
+            if day in (6, 7, 20, 21):  # the first time frees the ballast, and the next takes that
+                fill(disk)
+            trajectories, canopy = window(day, size=240_000)
+            assert store.append([trajectories] * 7 + [canopy], {})
+            deliver_all(store)
+    assert len(stored(disk / "data", "wheat/trajectories")) == 7 * 40
+
+
+@pytest.mark.parametrize(("scenario", "size_mb"), [(restart, 8), (keep_running, 100)])
+def test_a_full_disk_blocks_no_export_backup_restart_or_running_stand(tmp_path, scenario, size_mb):
+    """Each scenario runs in a process that has a small file system to itself."""
     disk, private = tmp_path / "disk", [program("unshare"), "--map-root-user", "--mount"]
     disk.mkdir()
-    mount = ["sh", "-c", 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"', disk]
+    mount = ["sh", "-c", f'mount -t tmpfs -o size={size_mb}m tmpfs "$0" && exec "$@"', disk]
     if subprocess.run([*private, *mount, "true"], check=False).returncode:
         pytest.skip("a private file system cannot be mounted here")
-    scenario = [sys.executable, "-m", "tests.edge.store.test_keeping", disk, tmp_path]
-    subprocess.run([*private, *mount, *scenario], cwd=ROOT, check=True)
+    python = [
+        sys.executable,
+        "-m",
+        "tests.edge.store.test_keeping",
+        scenario.__name__,
+        disk,
+        tmp_path,
+    ]
+    subprocess.run([*private, *mount, *python], cwd=ROOT, check=True)
 
 
 def test_a_backup_of_a_running_stand_is_whole_and_can_take_its_place(tmp_path):
@@ -253,4 +273,4 @@ def test_a_backup_of_a_running_stand_is_whole_and_can_take_its_place(tmp_path):
 
 
 if __name__ == "__main__":
-    on_a_full_disk(*map(Path, sys.argv[1:]))
+    globals()[sys.argv[1]](*map(Path, sys.argv[2:]))
