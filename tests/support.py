@@ -224,7 +224,7 @@ class Subscriber:
                 self.received.append((topic.split("/", 2)[2], bytes.fromhex(payload)))
 
     def payloads(self, topic):
-        return [payload for own, payload in list(self.received) if own == topic]
+        return [payload for name, payload in list(self.received) if name == topic]
 
     def messages(self, topic):
         """Every message that a test reads must fit its published schema."""

@@ -1,4 +1,4 @@
-"""The long runs. Give one of: soak-corn, soak-wheat, backlog, season, stop."""
+"""The long runs. Give one of: soak-corn, soak-wheat, season, stop."""
 
 import http.client
 import signal
@@ -18,14 +18,13 @@ from urllib.parse import urlsplit
 import psutil
 
 from edge import demo
-from edge.core import host, sources
-from edge.core.config import Config, Mqtt
+from edge.core import host
+from edge.core.config import Config
 from edge.formats.yaml_file import read_yaml
-from edge.outputs.mqtt.publisher import Publisher
+from edge.stand import sources
 from edge.stand.daemon import Daemon
-from edge.store.database import Entry, Store
 from tests.seasons import fill_season
-from tests.support import CROPSTAND, HOST, Mosquitto, running, wait_for, write_config
+from tests.support import CROPSTAND, Mosquitto, running, wait_for, write_config
 
 CORN = {"source": demo.CORN_VIDEO, "calibration": demo.CORN_CALIBRATION, "loop": True}
 WHEAT = {"source": demo.WHEAT_VIDEO, "loop": True}
@@ -66,23 +65,6 @@ def soak(folder, broker, crop):
         f"{crop}: {next(ticks):,} frames; {early:.0f} MB after warm-up, "
         f"{late:.0f} MB at the end ({late / early - 1:+.1%})"
     )
-
-
-def backlog(folder, broker):
-    with closing(Store(folder / "data", 1e10)) as store:
-        for _ in range(100):
-            store.append(
-                [Entry("corn/traits", 0.0, lambda n: str(n).encode().ljust(5000))] * 1000, {}
-            )
-        before, started, samples = host.resident_mb(), time.monotonic(), []
-        with closing(Publisher(Mqtt(host=HOST, port=broker.port), "a", store, {}, {})):
-            while store.backlog():
-                time.sleep(0.5)
-                samples.append(host.resident_mb())
-        print(
-            f"100,000 messages of 5 kB in {time.monotonic() - started:.0f} s, "
-            f"with {max(samples) - before:.0f} MB more memory"
-        )
 
 
 def season(folder, broker):
@@ -133,6 +115,4 @@ def stop(folder, broker):
 if __name__ == "__main__":
     name, *arguments = sys.argv[1].split("-")
     with tempfile.TemporaryDirectory() as scratch, closing(Mosquitto(Path(scratch))) as mosquitto:
-        {"soak": soak, "backlog": backlog, "season": season, "stop": stop}[name](
-            Path(scratch), mosquitto, *arguments
-        )
+        {"soak": soak, "season": season, "stop": stop}[name](Path(scratch), mosquitto, *arguments)

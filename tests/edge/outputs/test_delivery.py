@@ -15,12 +15,13 @@ from edge import demo
 from edge.cli.broker import embedded_broker
 from edge.cli.resend import resend_range
 from edge.core.clock import DAY_S, EARLIEST_TIME
-from edge.core.config import Mqtt
+from edge.core.config import Config, Mqtt
 from edge.core.errors import UserError
 from edge.core.topics import HISTORY_TOPICS
 from edge.outputs.messages import schemas
 from edge.outputs.mqtt import connection, delivery, errands
 from edge.outputs.mqtt.publisher import Publisher
+from edge.stand import health
 from edge.store.archive import open_archive
 from edge.store.database import Entry, Store
 from tests.support import HOST, Mosquitto, cropstand, running, wait_for, write_config
@@ -205,6 +206,20 @@ def test_what_is_kept_local_is_stored_and_leaves_no_gap(broker, tmp_path):
     assert [s["plant"] for s in skeletons] == [t["plant"] for t in traits] == [1, 2, 3]
     assert subscriber.sequences() == [1, 2, 3, 4]  # the plants and their canopy
     assert not subscriber.payloads("corn/skeleton")
+
+
+def test_a_metered_link_gets_health_seldom_but_news_at_once(broker, store, monkeypatch):
+    monkeypatch.setattr(health, "REPORT_EVERY_S", 0.01)
+    config, shown, sent = Config(stand="a", crop="corn", mqtt={"health_every_s": 600}), [], []
+    sink = SimpleNamespace(show=shown.append, retain=sent.append, row_offset_px=None)
+    with (
+        publisher_to(broker.port, store) as publisher,
+        closing(health.HealthReporter(config, health.Vitals(), store, publisher, sink)) as reporter,
+    ):
+        wait_for(lambda: len(shown) > 5)
+        assert len(sent) == 1
+        reporter.report_soon()
+        wait_for(lambda: len(sent) == 2)
 
 
 @pytest.fixture

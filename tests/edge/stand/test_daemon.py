@@ -219,7 +219,8 @@ def test_wind_from_a_topic_is_joined(broker, tmp_path):
 
     def joined():
         broker.publish("mast/wind", json.dumps({"speed_m_s": 4}))
-        return any(own["plots"][0]["wind_m_s"] == 4 for own in subscriber.messages("latest/wheat"))
+        windows = subscriber.messages("latest/wheat")
+        return any(window["plots"][0]["wind_m_s"] == 4 for window in windows)
 
     settings = LOOPED_WHEAT | {"wheat": {"window_s": 1, "wind_topic": "mast/wind"}}
     with running(write_config(tmp_path, broker.port, **settings)):
