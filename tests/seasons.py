@@ -6,6 +6,8 @@ from datetime import datetime, timedelta, timezone
 from functools import cache, partial
 
 import numpy as np
+from scipy.signal import lfilter
+from scipy.special import expit
 
 from calibration.formats import load_calibration
 from edge import demo
@@ -49,3 +51,36 @@ def fill_season(directory, days, per_day, **labels):
                     )
             store.append(entries, {})
         store.acknowledge(range(1, 1 + days * len(entries)))
+
+
+def grown_share(days, fastest, end):
+    """Yin's beta growth function, which stops at `end`: not the curve that the product fits."""
+    days = np.clip(days, 0, end)
+    return (1 + (end - days) / (end - fastest)) * (days / end) ** (end / (end - fastest))
+
+
+def simulated_season(seed, every=1):
+    """Daily values with spells of error, a stray day and a week's gap; and the truth of each."""
+    rng = np.random.default_rng(seed)
+    top, end = rng.uniform(1500, 2600), rng.uniform(65, 85)
+    fastest, pace, leaves = end * rng.uniform(0.55, 0.72), rng.uniform(0.2, 0.35), 12
+    flowering, gap = end - rng.uniform(4, 12), rng.uniform(20, end + 10)
+    days = np.arange(12, 110.0, every)
+    days = days[(days < gap) | (days >= gap + 7)]
+
+    def errors(spread):
+        return spread * lfilter([0.87], [1, -0.5], rng.normal(size=110))[days.astype(int)]
+
+    heights = 100 + (top - 100) * grown_share(days, fastest, end)
+    heights *= 1 + errors(0.015)
+    heights[rng.integers(1, len(days) - 1)] *= 0.6
+    flowered = expit((days - flowering) / 1.5)
+    series = {
+        "height": heights,
+        "leaves": np.round(3 + np.minimum(pace * days, leaves) + errors(0.5)),
+        "tassels": (flowering + np.linspace(-5, 5, 11) < days[:, None]).mean(1) + errors(0.04),
+        "ears": np.round((2 + 200 * flowered) * (1 + errors(0.06))),
+    }
+    rate = (top - 100) * np.diff(grown_share(fastest + np.array([-0.5, 0.5]), fastest, end))[0]
+    truth = {"top": top, "rate": rate, "fastest": fastest, "pace": pace, "flowering": flowering}
+    return days, series, truth

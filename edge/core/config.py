@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from edge.core.choices import DEFAULT_ENGINES, Backend, Crop, RunnerSettings, TrackerName, WindUnit
 from edge.core.errors import UserError
+from edge.core.hours import Hours
 from edge.core.site import Settings, Site
 
 EYE_SIZES = {"HD2K": (2208, 1242), "HD1080": (1920, 1080), "HD720": (1280, 720), "VGA": (672, 376)}
@@ -160,6 +161,7 @@ class Config(Site):
     stand: Annotated[str, Field(max_length=64)]
     crop: Crop
     interval_s: Annotated[float, Field(ge=0, le=86400)] | None = None
+    hours: Hours = Field(default_factory=list)
     camera: Camera = Camera()
     mqtt: Mqtt = Mqtt()
     storage: Storage = Storage()

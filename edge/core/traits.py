@@ -219,8 +219,8 @@ EAR_COUNT = (Trait("ears", "", 0, "Ears found in the photo"), CANOPY_HEIGHT[0])
 WHEAT_PHOTO = (*EAR_COUNT, EARS_PER_M2)
 GROWTH_CURVE = (
     Trait("final_height_mm", "mm", 0, "Where the daily heights level off, before any lodging"),
-    Trait("fastest_growth_mm_day", "mm/day", 1, "Steepest slope of the curve through the heights"),
-    Trait("fastest_growth_date", "date", 0, "When that curve is steepest"),
+    Trait("fastest_growth_mm_day", "mm/day", 1, "Growth over the fastest week"),
+    Trait("fastest_growth_date", "date", 0, "The middle of that week"),
 )
 CORN_SEASON = (
     *GROWTH_CURVE,

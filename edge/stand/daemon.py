@@ -8,10 +8,11 @@ from contextlib import ExitStack
 
 from edge.capture import quality
 from edge.capture.frame import Frame
-from edge.core import host
+from edge.core import clock, host
 from edge.core.alerts import Alert
 from edge.core.config import Config
 from edge.core.errors import EXPECTED_ERRORS, UserError, describe
+from edge.core.hours import closed_for_s
 from edge.core.topics import prefix_of
 from edge.outputs.mqtt import home_assistant
 from edge.outputs.mqtt.inbound import Commands, WindLog
@@ -42,7 +43,7 @@ class Daemon:
         self._started: float | None = None  # the measurement that is under way
         self._bad_since: float | None = None
         self._silent_since: float | None = None
-        self._loss_announced = self._previewing = False
+        self._loss_announced = self._previewing = self._asked = False
 
     def run(self, on_page: Callable[[str], None] = lambda _: None) -> None:
         """Until it is stopped, or until a recording has ended and all of it is delivered."""
@@ -94,6 +95,8 @@ class Daemon:
             self._obey()
             if time.monotonic() < self._due:
                 self._idle()
+            elif closed_s := self._closed_for_s():
+                self._rest_until(time.monotonic() + closed_s, "resting")
             elif frame := source.read(TICK_S):
                 self._take(frame)
             elif source.fault and self._config.camera.is_live:
@@ -104,10 +107,17 @@ class Daemon:
             while self._running() and self._store.backlog():
                 self._stop.wait(TICK_S / 5)
 
+    def _closed_for_s(self) -> float:
+        config, now = self._config, time.time()
+        keeps_hours = (config.camera.is_live or config.camera.loop) and clock.is_set(now)
+        if self._started or self._asked or not keeps_hours:
+            return 0
+        return closed_for_s(config.hours, now, config.timezone)
+
     def _obey(self) -> None:
         if self._commands.measure.is_set():
             self._commands.measure.clear()
-            self._due = min(self._due, time.monotonic())
+            self._due, self._asked = min(self._due, time.monotonic()), True
         if self._commands.snapshot.is_set() and self._sink.send_snapshot():
             self._commands.snapshot.clear()
 
@@ -157,7 +167,7 @@ class Daemon:
                 self._source.reset()
 
     def _rest_until(self, due: float, state: str) -> None:
-        self._due, self._started = due, None
+        self._due, self._started, self._asked = due, None, False
         if due - time.monotonic() >= MIN_REST_S:
             self._previewing = self._page.is_watched
             if not self._previewing:

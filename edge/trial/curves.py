@@ -7,12 +7,13 @@ import numpy as np
 from scipy import ndimage, optimize, special
 
 from edge.core.traits import Missing
+from edge.trial.smoothing import likely_curves
 
 MIN_DAYS = 6
 OUTLIER_SHARE = 0.1  # of the season's highest value: a day so far from its neighbours is dropped
 FALLEN_SHARE = 0.9  # of the peak: what follows a fall below this is lodging, drying or harvest
 LEVEL_SHARE = 0.97  # of the top, for a week: growth has ended
-LEVEL_DAYS, MOST_LEVEL_DAYS = 7, 21
+WEEK_DAYS, MOST_LEVEL_DAYS = 7, 21
 SLOWED_SHARE = 0.8  # of the fastest growth: it must have been this slow before, and again after
 MOST_CORRELATION = 0.8  # between the errors of one day and the next; more cannot be estimated
 FULL_HEADING_SHARE = 0.85  # counts scatter more than heights
@@ -56,15 +57,14 @@ def _fit(
     model: Callable[..., np.ndarray],
     values: np.ndarray,
     start: Sequence[float],
-    bounds: tuple = (-np.inf, np.inf),
 ) -> list[Estimate]:
-    fit = optimize.least_squares(
-        lambda guess: model(*guess) - values, start, bounds=bounds, x_scale="jac"
-    )
+    fit = optimize.least_squares(lambda guess: model(*guess) - values, start, x_scale="jac")
     errors, freedom = fit.fun, max(len(values) - len(start), 1)
     squares = max(errors @ errors, 1e-12)
     # A spell of weather, or a curve of the wrong shape, makes neighbouring days err alike.
-    alike = np.clip(errors[1:] @ errors[:-1] / squares, 0, MOST_CORRELATION)
+    # The fit itself hides some of that, the more so the fewer the days.
+    alike = errors[1:] @ errors[:-1] / squares + (1 + len(start)) / len(values)
+    alike = np.clip(alike, 0, MOST_CORRELATION)
     variance = squares / freedom * (1 + alike) / (1 - alike)
     spreads = np.sqrt(variance * (np.linalg.pinv(fit.jac) ** 2).sum(1))
     margins = special.stdtrit(freedom, 0.95) * spreads
@@ -74,10 +74,10 @@ def _fit(
 def _level_days(days: np.ndarray, values: np.ndarray, share: float) -> np.ndarray | None:
     """Which days lie on the plateau, if there is one."""
     smooth = _running_median(values)
-    top = np.median(values[np.abs(days - days[smooth.argmax()]) <= LEVEL_DAYS / 2])
+    top = np.median(values[np.abs(days - days[smooth.argmax()]) <= WEEK_DAYS / 2])
     first = days[(smooth >= share * top).argmax()]
     level = (days >= first) & ((days <= first + MOST_LEVEL_DAYS) | ((days >= first).cumsum() <= 3))
-    return level if level.sum() >= 3 and np.ptp(days[level]) >= LEVEL_DAYS else None
+    return level if level.sum() >= 3 and np.ptp(days[level]) >= WEEK_DAYS else None
 
 
 def final_height(days: np.ndarray, heights: np.ndarray) -> Estimate | Missing:
@@ -87,36 +87,30 @@ def final_height(days: np.ndarray, heights: np.ndarray) -> Estimate | Missing:
     if (level := _level_days(days, heights, LEVEL_SHARE)) is None:
         return STILL_GROWING
     days, heights = days[level], heights[level]
-    later = days >= min(np.median(days), days[-3])
-    (mean,) = _fit(lambda height: np.full(later.sum(), height), heights[later], [heights[-1]])
+    (mean,) = _fit(lambda height: np.full(len(days), height), heights, [heights[-1]])
     # Whatever growth is left would add about as much again as the last week did.
-    creep = max(np.polyfit(days - days[0], heights, 1)[0], 0) * LEVEL_DAYS
+    creep = max(np.polyfit(days - days[0], heights, 1)[0], 0) * WEEK_DAYS
     return mean._replace(high=mean.high + creep)
 
 
 def fastest_growth(days: np.ndarray, heights: np.ndarray) -> tuple[Estimate, Estimate] | Missing:
-    """The rate and its day, at the bend of a Richards curve, whose shape sets where that lies."""
+    """The rate over the fastest week, and that week's middle."""
     days, heights = _until_fall(days, heights)
     if len(days) < MIN_DAYS:
         return TOO_FEW
-    if heights[-1] <= heights[0] / FALLEN_SHARE or heights.max() <= 0:
+    if heights[0] >= FALLEN_SHARE * heights.max() or np.ptp(days) < 2 * WEEK_DAYS:
         return NO_PEAK
-    since, span = days - days[0], np.ptp(days)
-
-    def curve(top: float, rate: float, day: float, shape: float) -> np.ndarray:
-        pace = rate / top * (1 + shape) ** (1 + 1 / shape)
-        return top * np.exp(-np.logaddexp(0, np.log(shape) - pace * (since - day)) / shape)
-
-    top = heights.max()
-    start = top, 2 * np.ptp(heights) / span, since[np.abs(heights - top / 2).argmin()], 1
-    fit = _fit(
-        curve, heights, start, ((top / 2, 1e-6, -span, 0.02), (10 * top, np.inf, 2 * span, 30))
-    )
-    best, (_, rate, day, _) = [estimate.value for estimate in fit], fit
-    rates = np.gradient(curve(*best), since)
-    if not 0 < day.low <= day.high < span or max(rates[[0, -1]]) > SLOWED_SHARE * rate.value:
+    best, likely = likely_curves(days, heights)
+    curves = np.vstack([best, likely])
+    weekly = (curves[:, WEEK_DAYS:] - curves[:, :-WEEK_DAYS]) / WEEK_DAYS
+    if max(weekly[0, [0, -1]]) > SLOWED_SHARE * weekly[0].max():
         return NO_PEAK
-    return rate._replace(low=max(rate.low, 0)), Estimate(*(days[0] + np.array(day)))
+
+    def estimate(values: np.ndarray) -> Estimate:
+        low, high = np.quantile(values[1:], [0.05, 0.95])
+        return Estimate(values[0], min(low, values[0]), max(high, values[0]))
+
+    return estimate(weekly.max(1)), estimate(days[0] + weekly.argmax(1) + WEEK_DAYS / 2)
 
 
 def leaf_rate(days: np.ndarray, counts: np.ndarray) -> Estimate | Missing:
@@ -125,13 +119,15 @@ def leaf_rate(days: np.ndarray, counts: np.ndarray) -> Estimate | Missing:
         return TOO_FEW
     # Old leaves die, so the count says nothing once it has peaked.
     smooth = _running_median(counts)
-    rising = days <= days[smooth.argmax()] + LEVEL_DAYS
+    rising = days <= days[smooth.argmax()] + WEEK_DAYS
     since, counts = days[rising] - days[0], counts[rising]
     if smooth.max() - smooth[0] < MIN_NEW_LEAVES or len(since) < MIN_DAYS:
         return NO_NEW_LEAVES
     ends = since[2:]
     end = ends[np.argmax([np.corrcoef(np.minimum(since, end), counts)[0, 1] for end in ends])]
-    return _fit(lambda first, rate: first + rate * np.minimum(since, end), counts, (0, 1))[1]
+    return _fit(
+        lambda first, rate, end: first + rate * np.minimum(since, end), counts, (0, 1, end)
+    )[1]
 
 
 def half_way(days: np.ndarray, shares: np.ndarray) -> Estimate | Missing:
