@@ -12,9 +12,12 @@ from scipy.special import expit
 from calibration.formats import load_calibration
 from edge import demo
 from edge.capture.recordings import Recording
+from edge.core import traits
+from edge.core.traits import Missing
 from edge.corn.pipeline import CornPipeline
-from edge.outputs.messages.bodies import history_messages
+from edge.outputs.messages.bodies import Message, history_messages
 from edge.store.database import Entry, Store
+from edge.trial import curves
 from tests.support import measure
 
 SOWN = datetime(2026, 5, 1, tzinfo=timezone.utc)
@@ -27,10 +30,11 @@ def _messages():
     return [message for message in history_messages(measurement) if "plant" in message.body]
 
 
-def fill_season(directory, days, per_day, **labels):
-    def encode(message, sequence):
-        return message.encode("north-1", sequence=sequence, boot_id="a", clock_synchronised=True)
+def _encode(message, sequence):
+    return message.encode("north-1", sequence=sequence, boot_id="a", clock_synchronised=True)
 
+
+def fill_season(directory, days, per_day, **labels):
     with closing(Store(directory, 1e12)) as store:
         for day in range(days):
             entries = []
@@ -46,7 +50,7 @@ def fill_season(directory, days, per_day, **labels):
                         Entry(
                             message.topic,
                             time.timestamp(),
-                            partial(encode, replace(message, time=time, body=body)),
+                            partial(_encode, replace(message, time=time, body=body)),
                         )
                     )
             store.append(entries, {})
@@ -84,3 +88,32 @@ def simulated_season(seed, every=1):
     rate = (top - 100) * np.diff(grown_share(fastest + np.array([-0.5, 0.5]), fastest, end))[0]
     truth = {"top": top, "rate": rate, "fastest": fastest, "pace": pace, "flowering": flowering}
     return days, series, truth
+
+
+def store_plots(directory, topic, table, plots, hours=(8, 11, 14)):
+    """`plots` has each plot's labels and its values by day, which every hour of that day gives."""
+    entries = []
+    for labels, by_day in plots:
+        for day, values in by_day.items():
+            body = labels | traits.as_fields(
+                table, traits.all_missing(table, Missing("-")) | values
+            )
+            for hour in hours:
+                message = Message(topic, SOWN + timedelta(day, hours=hour), body)
+                entries.append(Entry(topic, message.time.timestamp(), partial(_encode, message)))
+    with closing(Store(directory, 1e12)) as store:
+        store.append(entries, {})
+
+
+def estimates_and_truths(seed, every):
+    days, series, truth = simulated_season(seed, every)
+    fastest = curves.fastest_growth(days, series["height"])
+    rate, day = (fastest, fastest) if isinstance(fastest, Missing) else fastest
+    return {
+        "final height": (curves.final_height(days, series["height"]), truth["top"]),
+        "fastest growth": (rate, truth["rate"]),
+        "its date": (day, truth["fastest"]),
+        "leaf rate": (curves.leaf_rate(days, series["leaves"]), truth["pace"]),
+        "half tasselling": (curves.half_tasselling(days, series["tassels"]), truth["flowering"]),
+        "half heading": (curves.half_heading(days, series["ears"]), truth["flowering"]),
+    }

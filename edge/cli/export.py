@@ -1,83 +1,139 @@
 """`cropstand export`."""
 
-import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 from edge.cli.job import results_in
-from edge.core.choices import ExportFormat
+from edge.core.choices import Crop, ExportFormat
 from edge.core.clock import day_range
 from edge.core.config import Config
 from edge.core.errors import UserError
 from edge.formats.yaml_file import read_yaml
-from edge.outputs.export.brapi import write_brapi
+from edge.outputs.export.brapi import brapi_records, write_brapi
+from edge.outputs.export.history import PLOT_TRAITS, History
 from edge.outputs.export.observations import COLUMNS, observations
 from edge.outputs.export.ply import as_ply
 from edge.outputs.report.results import Results
+from edge.outputs.report.trial import TrialSummary, write_trial
 from edge.store import gone
-from edge.store.archive import Archive, open_archive
-
-log = logging.getLogger(__name__)
+from edge.store.archive import open_archive
+from edge.trial.days import Days
+from edge.trial.sheet import Sheet
 
 
 def _state_gone(
-    results: Results, stretches: list[gone.Gone], formats: list[ExportFormat], ears: bool
+    results: Results, stands: Sequence[History], formats: list[ExportFormat], ears: bool
 ) -> None:
     """Of what was asked for. The file goes along with the export to whoever analyses it."""
     wanted = {gone.EVERYTHING}
     for kind in formats:
         tabled = {gone.TRAITS, gone.EAR_TRAITS} if ears else {gone.TRAITS}
         wanted |= {gone.SKELETONS} if kind is ExportFormat.ply else tabled
-    if sentences := [str(lost) for lost in stretches if lost.what in wanted]:
+    sentences = [
+        f"{stand.config.stand}: {lost}" if len(stands) > 1 else str(lost)
+        for stand in stands
+        for lost in stand.archive.gone(stand.start, stand.end)
+        if lost.what in wanted
+    ]
+    if sentences:
         results.open("gone.txt").writelines(f"{sentence}\n" for sentence in sentences)
     for sentence in sentences:
-        log.warning("%s", sentence)
+        results.warn(sentence)
 
 
-def _write_skeletons(results: Results, archive: Archive, start: float, end: float) -> int:
+def _write_skeletons(results: Results, stands: Sequence[History]) -> int:
     count = 0
-    for skeleton in archive.between("corn/skeleton", start, end):
-        if skeleton["stem"]["mm"]:
-            day, hour = skeleton["time"][:19].split("T")
-            path = (
-                results.folder
-                / day
-                / f"{hour.replace(':', '')}-plant{skeleton['plant']}-{skeleton['sequence']}.ply"
-            )
-            path.parent.mkdir(exist_ok=True)
-            path.write_text(as_ply(skeleton))
-            count += 1
+    for stand in stands:
+        folder = f"stand-{stand.config.stand}/" if len(stands) > 1 else ""
+        for skeleton in stand.messages("corn/skeleton"):
+            if skeleton["stem"]["mm"]:
+                day, hour = skeleton["time"][:19].replace(":", "").split("T")
+                name = f"{folder}{day}/{hour}-plant{skeleton['plant']}-{skeleton['sequence']}.ply"
+                results.place(name).write_text(as_ply(skeleton))
+                count += 1
     return count
 
 
-def export_store(
-    config_path: Path,
+def _write_observations(results: Results, stands: Sequence[History], ears: bool) -> int:
+    table = results.table("observations", COLUMNS, details=True)
+    for stand in stands:
+        for observation in observations(stand, ears):
+            table.add(observation)
+    return table.count
+
+
+def _write_seasons(results: Results, stands: Sequence[History]) -> list[TrialSummary]:
+    """By what the stores hold, since a stand's crop may have changed since."""
+    crops = {}
+    for crop in Crop:
+        days = Days(PLOT_TRAITS[crop], in_order=True)
+        for stand in stands:
+            if undated := stand.add_to(days, crop):
+                results.warn(
+                    f"{stand.config.stand}: days.csv leaves out {undated} measurements, "
+                    "made while the clock was not set"
+                )
+        if days.finish():
+            crops[crop] = days
+    return [
+        write_trial(results, crop, days, True, f"{crop.value}/" if len(crops) > 1 else "")
+        for crop, days in crops.items()
+    ]
+
+
+def _read_stands(paths: Sequence[Path]) -> list[Config]:
+    configs = [read_yaml(path, Config) for path in paths]
+    for index, config in enumerate(configs):
+        for path, other in zip(paths, configs[:index], strict=False):
+            if config.storage.directory.resolve() == other.storage.directory.resolve():
+                cause = "storage.directory; point each at its own stand's copy"
+            elif config.stand == other.stand:
+                cause = "stand name"
+            else:
+                continue
+            raise UserError(f"{path} and {paths[index]} have the same {cause}")
+    return configs
+
+
+def export_stands(
+    config_paths: Sequence[Path],
     out: Path,
     formats: list[ExportFormat],
-    first: date | None,
-    last: date | None,
-    ears: bool,
+    first: date | None = None,
+    last: date | None = None,
+    ears: bool = False,
+    trial: Path | None = None,
 ) -> None:
-    config, counts = read_yaml(config_path, Config), {}
-    start, end = day_range(first, last)
-    with open_archive(config.storage.directory) as archive, results_in(out) as results:
-        for kind in dict.fromkeys(formats):
-            values = (
-                own | {"study": config.study.name}
-                for own in observations(archive, start, end, ears)
+    configs, sheet, counts = _read_stands(config_paths), Sheet(trial) if trial else None, {}
+    with ExitStack() as stack:
+        stands = [
+            History(
+                config,
+                stack.enter_context(open_archive(config.storage.directory)),
+                *day_range(first, last, config.timezone),
+                sheet,
             )
-            if kind is ExportFormat.csv:
-                table = results.table("observations", COLUMNS)
-                for own in values:
-                    table.add(own)
-                counts["rows"] = table.count
-            elif kind is ExportFormat.brapi:
-                counts["BrAPI observations"] = write_brapi(
-                    results.open("observations.json"), values, config
-                )
-            else:
-                counts["skeletons"] = _write_skeletons(results, archive, start, end)
-        _state_gone(results, archive.gone(start, end), formats, ears)
+            for config in configs
+        ]
+        results = stack.enter_context(results_in(out, sheet))
+        if ExportFormat.csv in formats:
+            counts["rows"] = _write_observations(results, stands, ears)
+            _write_seasons(results, stands)
+        if ExportFormat.brapi in formats:
+            records = (brapi_records(observations(stand, ears), stand.config) for stand in stands)
+            file = results.open("observations.json")
+            counts["BrAPI observations"] = write_brapi(file, chain.from_iterable(records))
+        if ExportFormat.ply in formats:
+            counts["skeletons"] = _write_skeletons(results, stands)
+        _state_gone(results, stands, formats, ears)
         if not any(counts.values()):
-            raise UserError(f"{config.storage.directory}: holds nothing to export for those days")
+            stores = ", ".join(str(config.storage.directory) for config in configs)
+            raise UserError(f"{stores}: holds nothing to export for those days")
+        if sheet:
+            sheet.refuse_if_unused()
+            for doubt in sheet.doubts():
+                results.warn(doubt)
     print(f"Wrote {', '.join(f'{count:,} {what}' for what, count in counts.items())} to {out}")

@@ -1,7 +1,6 @@
 """The commands and their options. Each imports its work only when it runs, to start quickly."""
 
 import sys
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -14,9 +13,12 @@ from edge.cli.options import (
     CalibrationFile,
     ConfigFile,
     Engines,
+    FirstDay,
     Input,
+    LastDay,
     OneCrop,
     Out,
+    TrialSheet,
     Weights,
 )
 from edge.cli.startup import prepare_process
@@ -154,23 +156,28 @@ def compare(
 @app.command()
 def export(
     out: Out,
-    config: ConfigFile = INSTALLED_CONFIG,
+    configs: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--config",
+            help="A stand's YAML file. May be repeated.",
+            show_default=str(INSTALLED_CONFIG),
+        ),
+    ] = None,
+    trial: TrialSheet = None,
     formats: Annotated[
         list[ExportFormat] | None,
         typer.Option("--format", help="May be repeated.", show_default="csv"),
     ] = None,
-    first: Annotated[
-        datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="First day, in UTC.")
-    ] = None,
-    last: Annotated[
-        datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="Last day, in UTC.")
-    ] = None,
+    first: FirstDay = None,
+    last: LastDay = None,
     ears: Annotated[bool, typer.Option(help="Add each wheat ear's own traits.")] = False,
 ) -> None:
-    """Write stored results as tidy CSV, BrAPI observations or PLY skeletons."""
-    from edge.cli.export import export_store
+    """Write stored results as CSV, with each plot's days and season, or as BrAPI or PLY."""
+    from edge.cli.export import export_stands
 
-    export_store(config, out, formats or [ExportFormat.csv], first, last, ears)
+    kinds = formats or [ExportFormat.csv]
+    export_stands(configs or [INSTALLED_CONFIG], out, kinds, first, last, ears, trial)
 
 
 @app.command()
@@ -186,7 +193,7 @@ def backup(
 
 @app.command()
 def resend(
-    first: Annotated[str, typer.Option("--from", help="First day (UTC), or first sequence.")],
+    first: Annotated[str, typer.Option("--from", help="First day, or first sequence.")],
     last: Annotated[
         str | None, typer.Option("--to", help="Last day or sequence.", show_default="the newest")
     ] = None,

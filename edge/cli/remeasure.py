@@ -4,8 +4,6 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-import numpy as np
-
 from calibration.formats import load_calibration
 from edge.capture.recordings import Recording
 from edge.cli.corn import measure_corn
@@ -21,8 +19,8 @@ from edge.wheat.sway.wind import Wind
 
 def _kept_wind(clip: Recording) -> Wind | None:
     assert isinstance(clip, KeptRecording)
-    readings = clip.kept.notes().wind
-    return Wind(*np.transpose(readings)) if readings else None
+    wind = clip.kept.notes().wind
+    return wind.readings if wind else None
 
 
 def kept_job(

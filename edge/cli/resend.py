@@ -35,7 +35,8 @@ def resend_range(config_path: Path, start: str, end: str | None) -> None:
         _end_of_range("--from", start),
         _end_of_range("--to", end),
     )
-    config, times = read_with_password(config_path), day_range(first_day, last_day)
+    config = read_with_password(config_path)
+    times = day_range(first_day, last_day, config.timezone)
     with open_archive(config.storage.directory) as archive:
         selection = Selection(
             archive.reader, times, (first or 1, math.inf if last is None else last)

@@ -1,7 +1,7 @@
 """Wall-clock time, for what is remembered across restarts."""
 
 import math
-from datetime import date, datetime, time, timezone
+from datetime import date, datetime, time, tzinfo
 
 HOUR_S, DAY_S = 3600.0, 86400.0
 # 1 January 2026. A Jetson with no battery starts in 1970, and stays there until it is synchronised.
@@ -12,10 +12,8 @@ def is_set(unix_time: float) -> bool:
     return unix_time >= EARLIEST_TIME
 
 
-def day_range(first: date | None, last: date | None) -> tuple[float, float]:
-    """From the start of the first day to the end of the last, in UTC."""
+def day_range(first: date | None, last: date | None, zone: tzinfo | None) -> tuple[float, float]:
+    """From the start of the first day to the end of the last. No zone means the computer's."""
 
-    def midnight(day: date) -> float:
-        return datetime.combine(day, time(), timezone.utc).timestamp()
-
-    return midnight(first) if first else -math.inf, midnight(last) + DAY_S if last else math.inf
+    start = datetime.combine(first, time.min, zone).timestamp() if first else -math.inf
+    return start, datetime.combine(last, time.max, zone).timestamp() if last else math.inf

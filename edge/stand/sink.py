@@ -24,11 +24,6 @@ from edge.wheat.pipeline import SwayMeasurement
 SNAPSHOT_EVERY_S = 60.0
 
 
-def _wind_readings(measurement: Measurement) -> list[tuple[float, float]]:
-    wind = measurement.wind if isinstance(measurement, SwayMeasurement) else None
-    return list(zip(wind.times_s.tolist(), wind.speeds_m_s.tolist(), strict=True)) if wind else []
-
-
 class StandSink(Sink):
     def __init__(
         self, config: Config, store: Store, publisher: Publisher, page: PageContent
@@ -52,7 +47,8 @@ class StandSink(Sink):
         self._page.rejected(frame, fault)
 
     def measured(self, measurement: Measurement) -> None:
-        picture = self._keeper.keep(measurement.frame, _wind_readings(measurement))
+        wind = measurement.wind if isinstance(measurement, SwayMeasurement) else None
+        picture = self._keeper.keep(measurement.frame, wind)
         self._record(list(history_messages(measurement, picture)), measurement)
         self.retain(latest_message(measurement))
         self._page.measured(measurement)

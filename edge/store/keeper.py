@@ -15,6 +15,7 @@ from edge.store.clips import CLIP_ERRORS, ClipRecorder
 from edge.store.kept import CLIP, FOLDER, STILL, Kept, Notes, list_kept, side_by_side
 from edge.store.picture_files import never_fatal, save
 from edge.store.thinning import most_expendable
+from edge.wheat.sway.wind import Wind
 
 CLIP_EVERY_S = 4 * HOUR_S
 MOST_WINDOWS_PENDING = 2  # one is held and one analysed, so an older one was given up
@@ -88,13 +89,13 @@ class PictureKeeper:
         if (clip := self._clip) and clip.first is first:
             clip.add(frame)
 
-    def keep(self, frame: Frame, wind: list[tuple[float, float]]) -> str | None:
+    def keep(self, frame: Frame, wind: Wind | None = None) -> str | None:
         """The frame of a measurement, and its window's clip if one was made. Gives the name."""
         name = None
         if self._most_bytes:
             with never_fatal("a picture"):
                 jpeg = as_jpeg_file(side_by_side(frame))
-                name = self._shelve(frame, STILL, jpeg, [])
+                name = self._shelve(frame, STILL, jpeg, None)
         if (clip := self._clip) and clip.first is frame:
             self._clipped_at = frame.captured.timestamp()
             with never_fatal("a clip", *CLIP_ERRORS), closing(self):
@@ -102,9 +103,7 @@ class PictureKeeper:
                 self._shelve(frame, CLIP, clip.path, wind)
         return name
 
-    def _shelve(
-        self, frame: Frame, ending: str, content: bytes | Path, wind: list[tuple[float, float]]
-    ) -> str:
+    def _shelve(self, frame: Frame, ending: str, content: bytes | Path, wind: Wind | None) -> str:
         shelf, time = self._shelves[ending], frame.captured
         while (kept := Kept.at(self._folder, time, ending)) in shelf:
             time += timedelta(milliseconds=1)  # an archive's photos may share their second

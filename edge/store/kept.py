@@ -15,6 +15,7 @@ from edge.capture.frame import Frame
 from edge.capture.recordings import Recording
 from edge.core.errors import EXPECTED_ERRORS, UserError
 from edge.core.traits import Missing
+from edge.wheat.sway.wind import Wind
 
 FOLDER = "pictures"
 STILL, CLIP = ".jpg", ".mp4"
@@ -48,6 +49,22 @@ class _Rig(BaseModel):
         return StereoRig(self.size, left, right, *pose)
 
 
+class _Wind(BaseModel):
+    times_s: list[float]  # from the first frame
+    speeds_m_s: list[float]
+    reach_s: float
+
+    @staticmethod
+    def of(wind: Wind) -> "_Wind":
+        since = slice(max(int(np.searchsorted(wind.times_s, 0)) - 1, 0), None)
+        times_s, speeds = wind.times_s[since].tolist(), wind.speeds_m_s[since].tolist()
+        return _Wind(times_s=times_s, speeds_m_s=speeds, reach_s=wind.reach_s)
+
+    @property
+    def readings(self) -> Wind:
+        return Wind(np.array(self.times_s), np.array(self.speeds_m_s), self.reach_s)
+
+
 class Notes(BaseModel):
     """What a picture needs beside it to be measured again."""
 
@@ -58,10 +75,10 @@ class Notes(BaseModel):
     no_depth: str  # why there is no rig, if there is none
     up: Vector | None
     quarter_turns: int
-    wind: list[tuple[float, float]] = []  # seconds from the first frame, and m/s
+    wind: _Wind | None = None
 
     @staticmethod
-    def of(frame: Frame, wind: list[tuple[float, float]]) -> "Notes":
+    def of(frame: Frame, wind: Wind | None) -> "Notes":
         return Notes(
             captured=frame.captured,
             eyes=1 if frame.right is None else 2,
@@ -69,7 +86,7 @@ class Notes(BaseModel):
             no_depth="" if frame.rig else frame.no_depth.reason,
             up=None if frame.up is None else frame.up.tolist(),
             quarter_turns=frame.quarter_turns,
-            wind=wind,
+            wind=_Wind.of(wind) if wind else None,
         )
 
     def restore(self, frame: Frame) -> Frame:

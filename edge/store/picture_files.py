@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def never_fatal(what: str, *errors: type[Exception]) -> Iterator[None]:
     """A picture that cannot be written must not cost a measurement."""
-    expected = (OSError, *errors)
+    expected: tuple[type[Exception], ...] = (OSError, *errors)
     try:
         yield
     except expected as error:

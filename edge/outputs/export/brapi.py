@@ -1,11 +1,11 @@
 """BrAPI 2.1 observations, as the body of POST /observations."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from edge.core.config import Config
-from edge.outputs.export.observations import Observation
+from edge.outputs.export.observations import ORIGIN, Observation
 
 DETAILS = (
     "stand",
@@ -17,52 +17,57 @@ DETAILS = (
     "unit",
     "uncertainty",
     "clock_synchronised",
+    *ORIGIN,
 )
+
+Record = dict[str, Any]
 
 
 def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def write_brapi(file: TextIO, observations: Iterable[Observation], config: Config) -> int:
-    """A value that is missing is no observation. Gives how many were written."""
-    study, plots, count = config.study, {plot.name: plot for plot in config.plots}, 0
-    file.write("[")
-    for own in observations:
-        if own["value"] is None:
+def brapi_records(observations: Iterable[Observation], config: Config) -> Iterator[Record]:
+    """A value that is missing is no observation."""
+    study, plots = config.study, {plot.name: plot for plot in config.plots}
+    for seen in observations:
+        if seen["value"] is None:
             continue
-        plot, variable = plots.get(own["plot"]), f"{own['level']}_{own['trait']}"
-        record: dict[str, Any] = {
+        plot, variable = plots.get(seen["plot"]), f"{seen['level']}_{seen['trait']}"
+        record: Record = {
             "studyDbId": study.db_id,
             "observationUnitDbId": plot and plot.db_id,
-            "observationUnitName": own["plot"] or own["stand"],
+            "observationUnitName": seen["plot"] or seen["stand"],
             # The plot may have been sown again since.
             "germplasmDbId": plot.germplasm_db_id
-            if plot and plot.genotype == own["genotype"]
+            if plot and plot.genotype == seen["genotype"]
             else None,
-            "germplasmName": own["genotype"],
+            "germplasmName": seen["genotype"],
             "observationVariableDbId": study.variable_db_ids.get(variable),
             "observationVariableName": variable,
-            "observationTimeStamp": own["time"],
-            "value": _text(own["value"]),
+            "observationTimeStamp": seen["time"],
+            "value": _text(seen["value"]),
             "collector": "cropstand",
             # The ontology's variables are manual methods, so only its trait is cited.
             "externalReferences": [
-                {"referenceId": own["ontology"], "referenceSource": "Crop Ontology"}
+                {"referenceId": seen["ontology"], "referenceSource": "Crop Ontology"}
             ]
-            if own["ontology"]
+            if seen["ontology"]
             else None,
             "additionalInfo": {
-                name: _text(own[name])
+                name: _text(seen[name])
                 for name in ("study", *DETAILS)
-                if own[name] not in (None, "")
+                if seen[name] not in (None, "")
             },
         }
-        file.write(
-            ("," if count else "")
-            + "\n"
-            + json.dumps({key: value for key, value in record.items() if value})
-        )
-        count += 1
+        yield {key: value for key, value in record.items() if value}
+
+
+def write_brapi(file: TextIO, records: Iterable[Record]) -> int:
+    """Gives how many were written."""
+    count = 0
+    file.write("[")
+    for count, record in enumerate(records, 1):
+        file.write(("," if count > 1 else "") + "\n" + json.dumps(record))
     file.write("\n]\n")
     return count

@@ -5,12 +5,14 @@ from typing import Any
 
 from edge.core import traits
 from edge.core.traits import Trait
-from edge.store.archive import Archive
+from edge.outputs.export.history import History
+from edge.pipeline.provenance import PROVENANCE_FIELDS
 from edge.store.layout import Body
 
 LABELS = (
     "stand", "time", "clock_synchronised", "plot", "genotype", "plant", "leaf", "rank", "ear",
 )  # fmt: skip
+ORIGIN = ("picture", *PROVENANCE_FIELDS)
 COLUMNS = (
     "study",
     *LABELS,
@@ -21,13 +23,14 @@ COLUMNS = (
     "uncertainty",
     "missing",
     "ontology",
+    *ORIGIN,
 )
 
 Observation = dict[str, Any]
 
 
 def _of(level: str, table: tuple[Trait, ...], message: Body, part: Body) -> Iterator[Observation]:
-    labels = {name: part.get(name, message.get(name)) for name in LABELS}
+    labels = {name: part.get(name, message.get(name)) for name in (*LABELS, *ORIGIN, "details")}
     for trait in table:
         # A message from an earlier version may lack a newer trait.
         if trait.name in part:
@@ -42,15 +45,21 @@ def _of(level: str, table: tuple[Trait, ...], message: Body, part: Body) -> Iter
             }
 
 
-def observations(archive: Archive, start: float, end: float, ears: bool) -> Iterator[Observation]:
-    for plant in archive.between("corn/traits", start, end):
+def _values(stand: History, ears: bool) -> Iterator[Observation]:
+    for plant in stand.messages("corn/traits"):
         yield from _of("plant", traits.PLANT + traits.GROWTH, plant, plant)
         for leaf in plant["leaves"]:
             yield from _of("leaf", traits.LEAF, plant, leaf)
-    for canopy in archive.between("corn/canopy", start, end):
+    for canopy in stand.messages("corn/canopy"):
         yield from _of("canopy", traits.CORN_PLOT, canopy, canopy)
-    for canopy in archive.between("wheat/traits", start, end):
+    for canopy in stand.messages("wheat/traits"):
         yield from _of("canopy", traits.CANOPY, canopy, canopy)
-    for window in archive.between("wheat/trajectories", start, end) if ears else ():
+    for window in stand.messages("wheat/trajectories") if ears else ():
         for ear in window["ears"]:
             yield from _of("ear", traits.EAR, window, ear)
+
+
+def observations(stand: History, ears: bool) -> Iterator[Observation]:
+    for value in _values(stand, ears):
+        value["study"] = stand.config.study.name
+        yield value

@@ -38,10 +38,14 @@ def _plot_cells(plot: PlotDays) -> dict[str, Any]:
 
 
 def _write_days(
-    results: Results, plots: Sequence[PlotDays], table: tuple[Trait, ...], labels: Sequence[str]
+    results: Results,
+    name: str,
+    plots: Sequence[PlotDays],
+    table: tuple[Trait, ...],
+    labels: Sequence[str],
 ) -> None:
     file = results.table(
-        "days", (*labels, "day", "measurements"), table, trailing=MADE_BY, details=True
+        name, (*labels, "day", "measurements"), table, trailing=MADE_BY, details=True
     )
     for plot in plots:
         for when in plot.dates:
@@ -63,11 +67,13 @@ def _bounds(trait: Trait, estimate: Estimate | Missing) -> Sequence[Any]:
     return [step / scale if trait.decimals else step for step in steps]
 
 
-def _write_seasons(results: Results, summary: TrialSummary, labels: Sequence[str]) -> None:
+def _write_seasons(
+    results: Results, name: str, summary: TrialSummary, labels: Sequence[str]
+) -> None:
     table = season.TABLES[summary.crop]
     names = [trait.name + bound for trait in table for bound in BOUNDS]
     columns = (*labels, "first_day", "last_day", "days", *names, "height_from", "missing")
-    file = results.table("season", columns, details=True)
+    file = results.table(name, columns, details=True)
     for plot, estimates in zip(summary.plots, summary.seasons, strict=True):
         cells = [cell for trait in table for cell in _bounds(trait, estimates[trait.name])]
         reasons = {name: e.reason for name, e in estimates.items() if isinstance(e, Missing)}
@@ -88,8 +94,8 @@ def _span(days: Sequence[date]) -> dict[str, str | None]:
     return {"first_day": first, "last_day": last}
 
 
-def _write_genotypes(results: Results, genotypes: Sequence[GenotypeTrait]) -> None:
-    file = results.table("genotypes", GENOTYPE_COLUMNS)
+def _write_genotypes(results: Results, name: str, genotypes: Sequence[GenotypeTrait]) -> None:
+    file = results.table(name, GENOTYPE_COLUMNS)
     for row in genotypes:
         trait = row.trait
         # A mean is surer than one plot, so it keeps two more places.
@@ -100,7 +106,9 @@ def _write_genotypes(results: Results, genotypes: Sequence[GenotypeTrait]) -> No
         file.add({**labels, "n": len(row.values), **fields, **_span(row.days), **reasons})
 
 
-def write_trial(results: Results, crop: Crop, days: Days, figure: bool) -> TrialSummary:
+def write_trial(
+    results: Results, crop: Crop, days: Days, figure: bool, folder: str = ""
+) -> TrialSummary:
     """A stand always gets its days and season. Files get them once a plot has two days."""
     plots = days.finish()
     of_stands = any(plot.stand for plot in plots)
@@ -109,15 +117,15 @@ def write_trial(results: Results, crop: Crop, days: Days, figure: bool) -> Trial
     genotypes = by_genotype(plots, days.traits, seasons, season.TABLES[crop] if seasons else ())
     summary = TrialSummary(crop, plots, seasons, list(genotypes))
     if results.sheet or summary.genotypes:
-        _write_genotypes(results, summary.genotypes)
+        _write_genotypes(results, f"{folder}genotypes", summary.genotypes)
     if has_season:
         labels = ("stand", *PLOT_FIELDS) if of_stands else PLOT_FIELDS
-        _write_days(results, plots, days.traits, labels)
-        _write_seasons(results, summary, labels)
+        _write_days(results, f"{folder}days", plots, days.traits, labels)
+        _write_seasons(results, f"{folder}season", summary, labels)
         if undated := sum(plot.days[None].measurements for plot in plots if None in plot.days):
             results.warn(f"days.csv leaves out {undated} rows of plots.csv that have no time")
     if has_season and figure:
         from edge.outputs.report.growth import growth_figure  # matplotlib is slow to import
 
-        results.save_picture("growth.png", growth_figure(crop, plots, days.traits))
+        results.save_picture(f"{folder}growth.png", growth_figure(crop, plots, days.traits))
     return summary

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge import demo
-from edge.cli.export import export_store
+from edge.cli.export import export_stands
 from edge.core.choices import ExportFormat
 from edge.store.database import Store
 from tests.seasons import fill_season
@@ -19,7 +19,7 @@ STUDY = {"name": "Drought, 2026", "db_id": "s1", "variable_db_ids": {"plant_heig
 @pytest.fixture
 def config(tmp_path):
     fill_season(tmp_path / "data", days=4, per_day=20, plot=PLOT["name"], genotype=PLOT["genotype"])
-    return write_config(tmp_path, 1883, crop="corn", plots=[PLOT], study=STUDY)
+    return write_config(tmp_path, 1883, crop="corn", timezone="UTC", plots=[PLOT], study=STUDY)
 
 
 def test_a_date_range_in_every_format_while_the_store_is_in_use(config, tmp_path):
@@ -80,21 +80,14 @@ def test_a_date_range_in_every_format_while_the_store_is_in_use(config, tmp_path
 
 def test_memory_does_not_grow_with_the_range(tmp_path):
     peaks = []
-    for days in (1, 4):
+    for days in (2, 1, 4):  # the first loads the libraries
         folder = tmp_path / str(days)
         fill_season(folder / "data", days, per_day=40)
         tracemalloc.start()
-        export_store(
-            write_config(folder, 1883, crop="corn"),
-            folder / "out",
-            [ExportFormat.csv],
-            None,
-            None,
-            False,
-        )
+        export_stands([write_config(folder, 1883, crop="corn")], folder / "out", [ExportFormat.csv])
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0]
+    assert peaks[2] < 1.3 * peaks[1]
 
 
 def test_wheat_exports_its_canopy_and_if_asked_its_ears(broker, tmp_path):

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from edge.cli.backup import back_up_store
-from edge.cli.export import export_store
+from edge.cli.export import export_stands
 from edge.core import traits
 from edge.core.choices import ExportFormat
 from edge.core.clock import DAY_S, EARLIEST_TIME
@@ -125,7 +125,7 @@ def test_an_export_states_what_is_gone_of_what_it_was_asked_for(tmp_path, caplog
             store.append([*window(day), entry("alert", day, 100_000)], {})
             deliver_all(store)
     config, out = write_config(tmp_path, 1883, crop="wheat"), tmp_path / "out"
-    export_store(config, out, [ExportFormat.csv], None, None, True)
+    export_stands([config], out, [ExportFormat.csv], None, None, True)
     ears = [row for row in rows(out / "observations.csv") if row["level"] == "ear"]
     first = datetime.fromisoformat(ears[0]["time"]).date()
     sentence = (
@@ -134,7 +134,7 @@ def test_an_export_states_what_is_gone_of_what_it_was_asked_for(tmp_path, caplog
     )
     assert sentence in (out / "gone.txt").read_text().splitlines()
     assert sentence in caplog.text
-    export_store(config, out, [ExportFormat.csv], first.replace(day=first.day + 1), None, True)
+    export_stands([config], out, [ExportFormat.csv], first.replace(day=first.day + 1), None, True)
     assert not (out / "gone.txt").exists()
 
 
@@ -185,7 +185,7 @@ def restart(disk, out):
     (data / "lock").touch()
     config = write_config(out, 1883, crop="wheat", storage={"directory": data})
     fill(disk)
-    export_store(config, out / "export", [ExportFormat.csv], None, None, False)
+    export_stands([config], out / "export", [ExportFormat.csv], None, None, False)
     assert len(rows(out / "export/observations.csv")) == 10
     back_up_store(config, out / "backup")
     assert len(stored(out / "backup", "wheat/traits")) == 10

@@ -13,6 +13,7 @@ from edge.pipeline.provenance import calibration_id
 from edge.store import clips, keeper, picture_files
 from edge.store.keeper import PictureKeeper
 from edge.store.kept import KeptRecording, list_kept, nearest_still
+from edge.wheat.sway.wind import Wind
 
 START = datetime(2027, 5, 1, tzinfo=timezone.utc)
 RIG = StereoRig.ideal((32, 16), Lens.of(30.1, 30.2, 16, 8, (0.1, 0, 0.01, 0, 0)), 119.87)
@@ -48,7 +49,7 @@ def unsynced(monkeypatch):
 
 def test_a_still_comes_back_with_its_time_rig_and_gravity(tmp_path):
     frame, pictures = frame_at(12.5), open_keeper(tmp_path)
-    names = [pictures.keep(frame, []) for _ in range(2)]
+    names = [pictures.keep(frame) for _ in range(2)]
     assert names == [f"2027-05-01/20270501T12300000{n}Z.jpg" for n in (0, 1)]
     back = nearest_still(tmp_path, START + timedelta(hours=30)).frame()
     assert (back.captured, calibration_id(back.rig)) == (frame.captured, calibration_id(RIG))
@@ -64,7 +65,7 @@ def test_a_season_stays_covered_within_the_cap_across_restarts(tmp_path):
         if day % 20 == 0:
             pictures = open_keeper(tmp_path, cap)
         for hour in range(4, 21):
-            pictures.keep(frame_at(24 * day + hour), [])
+            pictures.keep(frame_at(24 * day + hour))
     times = [kept.captured for kept in list_kept(tmp_path)]
     per_day = list(Counter(time.date() for time in times).values())
     assert 0.98 * cap < held_bytes(tmp_path) <= cap
@@ -73,9 +74,9 @@ def test_a_season_stays_covered_within_the_cap_across_restarts(tmp_path):
     assert all(7 <= time.hour <= 17 for time in times[:40])
     assert mine.exists()
 
-    open_keeper(tmp_path, 0).keep(frame_at(2000), [])
+    open_keeper(tmp_path, 0).keep(frame_at(2000))
     assert len(list_kept(tmp_path)) == len(times)
-    open_keeper(tmp_path, cap / 8).keep(frame_at(24 * 60), [])
+    open_keeper(tmp_path, cap / 8).keep(frame_at(24 * 60))
     days = [(kept.captured - START).days for kept in list_kept(tmp_path)]
     assert (days[0], days[-1]) == (0, 60)
     assert max(np.diff(days)) <= 2 * 60 / len(days)
@@ -84,11 +85,11 @@ def test_a_season_stays_covered_within_the_cap_across_restarts(tmp_path):
 def test_pictures_give_way_slowly_on_a_full_disk(tmp_path, monkeypatch, caplog):
     pictures = open_keeper(tmp_path)
     for hour in range(10):
-        pictures.keep(frame_at(hour), [])
+        pictures.keep(frame_at(hour))
     size = held_bytes(tmp_path) / 10
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1e6))
     monkeypatch.setattr(keeper, "GIVE_WAY_BYTES", 1.5 * size)
-    counts = [(bool(pictures.keep(frame_at(11), [])), len(list_kept(tmp_path))) for _ in range(5)]
+    counts = [(bool(pictures.keep(frame_at(11))), len(list_kept(tmp_path))) for _ in range(5)]
     assert counts == [(True, 8), (True, 6), (True, 4), (True, 2), (False, 2)]
     assert "the disk leaves no room" in caplog.text
 
@@ -97,7 +98,7 @@ def test_a_few_windows_a_day_become_clips_and_abandoned_ones_none(tmp_path):
     pictures = open_keeper(tmp_path)
     gather_window(pictures, 5)
     for hour in range(6, 18):
-        pictures.keep(gather_window(pictures, hour), [(0.5, 3.0)])
+        pictures.keep(gather_window(pictures, hour), Wind(np.array([-9, -2, 0.5]), np.ones(3)))
     gather_window(pictures, 23)
     pictures.close()
     kept = [item for item in list_kept(tmp_path) if item.name.endswith(".mp4")]
@@ -107,12 +108,12 @@ def test_a_few_windows_a_day_become_clips_and_abandoned_ones_none(tmp_path):
     assert [frame.time_s for frame in frames] == pytest.approx([0, 0.04, 0.08, 0.2])
     assert frames[-1].captured == START + timedelta(hours=8, seconds=0.2)
     assert frames[-1].right == pytest.approx(RIGHT.astype(float), abs=4)
-    assert kept[0].notes().wind == [(0.5, 3.0)]
+    assert kept[0].notes().wind.readings.times_s.tolist() == [-2, 0.5]
 
 
 def test_a_live_camera_never_waits_for_the_encoder(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(clips, "MOST_WAITING", 0)
     pictures = open_keeper(tmp_path, live=True)
-    name = pictures.keep(gather_window(pictures, 12), [])
+    name = pictures.keep(gather_window(pictures, 12))
     assert [kept.name for kept in list_kept(tmp_path)] == [name]
     assert "fell behind" in caplog.text
