@@ -11,6 +11,9 @@ from calibration.zed_conf import MODES
 
 MATCHING_PX = 1000  # pictures are halved to within this side, and still match to 0.1 px
 CORNERS, MIN_MATCHES = 200, 15
+PATCH_PX, MIN_CORRELATION = 15, 0.8  # a patch that spans two depths correlates less
+MIN_FOLLOWED_SHARE, FEATURES = 0.4, 1000  # with fewer followed, the corners are searched for
+MAX_RAW_OFFSET_SHARE = 0.1  # of the height; a real ZED's raw rows were 0.04 apart
 MAX_OFFSET_PX = 3.0  # a camera's own factory values leave about 1.3 px
 MAX_SPREAD_PX = 1.0  # they leave 0.25 px, and another camera's about 2
 # Tighter for edited pictures, since one of those explanations may come near by chance.
@@ -18,7 +21,7 @@ MAX_RECTIFIED_OFFSET_PX, MAX_SHRUNK_OFFSET_PX = 1.5, 0.3
 CLEAR_RATIO = 2.5  # how much better such an explanation must fit than the file as it stands
 NOISE_PX = 0.1
 MIN_PARALLAX_PX = 2.0  # less may be the calibration's error
-MIN_TWIN_SHARE = 0.2  # of one half's corners; unrelated halves match in under 0.05
+MIN_TWIN_SHARE, MIN_TWIN_MATCHES = 0.15, 10  # of one half's corners; a field's halves share 0.03
 
 OUT_OF_LINE = "the calibration does not fit the pictures"
 SHRUNK = "the calibration does not fit the pictures, which seem to have been shrunk"
@@ -59,6 +62,39 @@ class _Rows:
         return int(extremes[1] > MIN_PARALLAX_PX) - int(extremes[0] < -MIN_PARALLAX_PX)
 
 
+def _follow(
+    left: np.ndarray, right: np.ndarray, starts: np.ndarray, guesses: np.ndarray, levels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those patches that look the same in both eyes, as one across two depths does not."""
+    ends, good = patches.follow_and_return(left, right, starts, guesses, levels)
+    if not good.any():
+        return starts[good], ends[good]
+    offsets = np.indices((PATCH_PX, PATCH_PX)).reshape(2, -1).T - PATCH_PX // 2
+    blocks = []
+    for eye, centres in ((left, starts[good]), (right, ends[good])):
+        spots = (centres[:, None] + offsets).astype(np.float32)
+        block = cv2.remap(eye, spots[..., 0], spots[..., 1], cv2.INTER_LINEAR).astype(float)
+        block -= block.mean(1, keepdims=True)
+        blocks.append(block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-6))
+    good[good] = (blocks[0] * blocks[1]).sum(1) > MIN_CORRELATION
+    return starts[good], ends[good]
+
+
+def _recognise(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rough matches at any distance: slower than following, which loses a crop that is near."""
+    orb = cv2.ORB.create(FEATURES, nlevels=1, edgeThreshold=PATCH_PX, patchSize=PATCH_PX)
+    (in_left, left_bits), (in_right, right_bits) = (
+        orb.detectAndCompute(eye, np.full_like(eye, 255)) for eye in (left, right)
+    )
+    matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
+    found = matcher.match(left_bits, right_bits) if in_left and in_right else ()
+    pairs = np.reshape(
+        [(in_left[m.queryIdx].pt, in_right[m.trainIdx].pt) for m in found], (-1, 2, 2)
+    )
+    pairs = pairs[np.abs(pairs[:, 0, 1] - pairs[:, 1, 1]) < MAX_RAW_OFFSET_SHARE * len(left)]
+    return pairs[:, 0], pairs[:, 1]
+
+
 def _match(eyes: Eyes) -> tuple[np.ndarray, np.ndarray, int]:
     """Where each eye shows the same corners, and how many were tried. It needs no calibration."""
     (left, right), step = map(patches.grey, eyes), 1
@@ -67,8 +103,14 @@ def _match(eyes: Eyes) -> tuple[np.ndarray, np.ndarray, int]:
     # Eyes that are exposed differently would shift the matches.
     right = cv2.convertScaleAbs(right, alpha=(cv2.mean(left)[0] + 1) / (cv2.mean(right)[0] + 1))
     corners = 2 * patches.corners(cv2.pyrDown(left), CORNERS, max(left.shape) // 100)
-    ends, good = patches.follow_and_return(left, right, corners, corners, 4)
-    return step * corners[good], step * ends[good], len(corners)
+    starts, ends = _follow(left, right, corners, corners, 4)
+    if len(starts) < MIN_FOLLOWED_SHARE * len(corners):
+        starts, ends = max(
+            (starts, ends),
+            _follow(left, right, *_recognise(left, right), 0),
+            key=lambda m: len(m[0]),
+        )
+    return step * starts, step * ends, len(corners)
 
 
 def _seem_shrunk(rig: StereoRig, rows: _Rows, *matches: np.ndarray) -> bool:
@@ -105,7 +147,7 @@ def are_twins(halves: Eyes) -> bool:
     is_zed_size = halves[0].shape[1::-1] in MODES
     if tried < MIN_MATCHES:
         return is_zed_size
-    if len(left_px) < max(MIN_TWIN_SHARE * tried, MIN_MATCHES / 2):
+    if len(left_px) < max(MIN_TWIN_SHARE * tried, MIN_TWIN_MATCHES):
         return False
     # A repeated pattern has no parallax at all.
     return is_zed_size or bool(np.quantile(np.abs(left_px - right_px)[:, 0], 0.9) > 1)

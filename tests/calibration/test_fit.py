@@ -53,6 +53,20 @@ def test_a_shrunk_frame_is_not_taken_for_the_smaller_mode():
     assert check_fit(small, true, True).misfit is None
 
 
+def test_a_crop_near_the_camera_still_fits():
+    rng = np.random.default_rng(0)
+    far, near, gaps = (
+        cv2.GaussianBlur(rng.normal(size=(720, 1500)), (0, 0), blur) for blur in (3, 3, 10)
+    )
+    left, right = (
+        np.where(gaps[:, b:][:, :1280] > 0, near[:, b:][:, :1280], far[:, a:][:, :1280])
+        for a, b in ((0, 0), (150, 210))
+    )
+    eyes = [(128 + 400 * eye).clip(0, 255).astype(np.uint8) for eye in (left, right)]
+    fit = check_fit(StereoRig.ideal((1280, 720), Lens.of(700, 700, 640, 360), 120), eyes, False)
+    assert (fit.misfit, round(fit.row_offset_px)) == (None, 0)
+
+
 def test_a_plain_picture_settles_nothing():
     assert check_fit(ZED, np.full((2, 1080, 1920, 3), 128, np.uint8), True) is None
 
