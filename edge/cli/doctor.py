@@ -164,7 +164,7 @@ class Doctor:
     def picture(self) -> bytes | None:
         """With its overlay, if the networks got that far."""
         if self._stopwatch.last:
-            return scene_of(self._stopwatch.last).jpeg
+            return scene_of(self._stopwatch.last, self._config).snapshot(self._config)
         return as_jpeg(self._frames[0].left) if self._frames else None
 
     def broker(self) -> str:

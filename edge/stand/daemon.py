@@ -38,8 +38,9 @@ CAMERA_LOST_S = 20.0
 class Daemon:
     def __init__(self, config: Config, stop: threading.Event) -> None:
         self._config, self._stop = config, stop
-        self._vitals, self._commands, self._page = Vitals(), Commands(), PageContent(config)
+        self._vitals, self._commands = Vitals(), Commands()
         self._due = time.monotonic()
+        self._page = PageContent(config, lambda: self._due)
         self._started: float | None = None  # the measurement that is under way
         self._bad_since: float | None = None
         self._silent_since: float | None = None
@@ -131,7 +132,12 @@ class Daemon:
         if not previewing:
             self._stop.wait(min(TICK_S, self._due - time.monotonic()))
         elif frame := self._source.read(TICK_S):
+            self._silent_since, self._loss_announced = None, False
+            if self._vitals.camera == "lost":
+                self._set_camera("resting")
             self._pipeline.preview(frame)
+        elif self._source.fault and camera.is_live:
+            self._camera_is_silent(self._source.fault)
 
     def _take(self, frame: Frame) -> None:
         vitals = self._vitals

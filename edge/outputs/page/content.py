@@ -1,103 +1,236 @@
-"""The data that the page asks for."""
+"""The data that the page asks for. Times are seconds since 1970, by the stand's clock."""
 
+import threading
 import time
-from collections import defaultdict
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
+from datetime import tzinfo
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from edge.capture.frame import Frame
 from edge.capture.quality import TORN
-from edge.core import traits
 from edge.core.choices import Crop
 from edge.core.config import Config
+from edge.core.errors import EXPECTED_ERRORS
 from edge.corn.pipeline import CornMeasurement
-from edge.outputs.messages.bodies import plant_body
+from edge.outputs.messages.bodies import latest_message, plant_body
+from edge.outputs.page import notices
 from edge.outputs.page.aiming import FOR_FAULT
+from edge.outputs.page.distances import distance_grid
+from edge.outputs.page.kept import stored_scene
+from edge.outputs.page.latest import (
+    COUNTED,
+    SAME_TIME_S,
+    Latest,
+    as_tables,
+    empty_plots,
+    stored_latest,
+)
 from edge.outputs.page.scene import Scene, scene_of
+from edge.outputs.report import words
+from edge.outputs.report.axes import value_axis
+from edge.outputs.report.colours import COLOURS, style_of
+from edge.outputs.report.curves import Curve, curve_chart
+from edge.outputs.report.season_curves import (
+    LEVELS,
+    SEASON_POINTS,
+    name_of,
+    season_chart,
+    time_of,
+    why_empty,
+)
 from edge.pipeline.sink import Measurement, Sink, View
-from edge.store.archive import open_archive
+from edge.store.archive import Archive, Body, open_archive
 from edge.wheat.analysis import PlotSway
 from edge.wheat.pipeline import SwayMeasurement
 from edge.wheat.sway.spectra import mean_spectrum
 
 WATCHED_S = 15.0
-SEASON_POINTS = 180
-MAX_CURVES = 12
 ALERTS = 10
-TABLES = {Crop.corn: traits.PLANT + traits.GROWTH, Crop.wheat: traits.CANOPY}
+SLACK_S = 120.0  # to open the camera and analyse, before a measurement counts as late
+DISTANCES_LAST_S = 10.0  # so that no number of viewers can keep the matcher busy
+
+Answer = dict[str, Any]
 
 
-def _spectrum(sway: PlotSway) -> dict[str, object]:
-    paths = np.array([ear.trajectory.measured_px for ear in sway.ears])
-    points = mean_spectrum(sway.times_s, paths).round(4).tolist()
-    return {"name": sway.plot.name if sway.plot else "All ears", "points": points}
+class BadQuestion(ValueError):
+    """The page itself never asks that."""
+
+
+def _spectra(plots: Sequence[PlotSway]) -> Answer | None:
+    """Each is scaled to its peak, so that a still plot's shows beside a tossing one's."""
+    curves = []
+    for index, sway in enumerate(plots):
+        if any(isinstance(ear.traits["frequency_hz"], float) for ear in sway.ears):
+            paths = np.array([ear.trajectory.measured_px for ear in sway.ears])
+            spectrum = mean_spectrum(sway.times_s, paths)
+            points = (spectrum / (1, spectrum[:, 1].max())).round(3).tolist()
+            name = name_of(*((sway.plot.name, sway.plot.genotype) if sway.plot else (None, None)))
+            curves.append(Curve(name, style_of(index), [points]))
+    x_axis = partial(value_axis, title="Frequency (Hz)")
+    chart = curve_chart(curves, x_axis, partial(value_axis, title="Power, as a share of its peak"))
+    return asdict(chart) if chart else None
 
 
 class PageContent(Sink):
-    def __init__(self, config: Config) -> None:
-        self._config, self._asked_at = config, -WATCHED_S
+    def __init__(self, config: Config, due: Callable[[], float] = time.monotonic) -> None:
+        """`due` tells when the next measurement starts, on the monotonic clock."""
+        self._config, self._due, self._asked_at = config, due, -WATCHED_S
+        self._run = uuid.uuid4().hex  # tells an open page that the plots may have changed
         self._shown: dict[str, Any] = {}
         self._scene: Scene | None = None
+        self._measured: tuple[Latest, Frame] | None = None
+        self._distances: tuple[float, Answer] = -DISTANCES_LAST_S, {}
+        self._matching = threading.Lock()
 
     def saw(self, view: View) -> None:
-        self._scene = scene_of(view)
+        self._scene = scene_of(view, self._config, self._skeletons)
 
     def rejected(self, frame: Frame, fault: str) -> None:
         if fault != TORN:  # a torn frame is gone before anyone could see it
-            self._scene = Scene(frame.captured, lambda: frame.left, lambda: [FOR_FAULT[fault]])
+            self._scene = Scene(frame, advice=lambda: [FOR_FAULT.get(fault, fault)], fault=fault)
 
     def measured(self, measurement: Measurement) -> None:
+        plants, spectra = [], None
         if isinstance(measurement, CornMeasurement):
-            self.show("skeletons", [plant_body(*p, curves=True) for p in measurement.plants])
+            plants = [plant_body(*plant, curves=True) for plant in measurement.plants]
         elif isinstance(measurement, SwayMeasurement):
-            self.show("spectra", [_spectrum(sway) for sway in measurement.plots if sway.ears])
+            spectra = _spectra(measurement.plots)
+        frame, plots = measurement.frame, latest_message(measurement).body["plots"]
+        self._measured = Latest(frame.captured.timestamp(), plots, plants, spectra), frame
 
     def show(self, name: str, content: Any) -> None:
         self._shown[name] = content
 
     def picture(self) -> bytes | None:
-        return scene.jpeg if (scene := self._scene) else None
+        return scene.snapshot(self._config) if (scene := self._scene) else None
 
     @property
     def is_watched(self) -> bool:
         return time.monotonic() - self._asked_at < WATCHED_S
 
-    def view(self) -> bytes | None:
+    def watch(self) -> None:
         self._asked_at = time.monotonic()
-        return self.picture()
 
-    def state(self) -> dict[str, Any]:
-        scene, crop = self._scene, self._config.crop
+    def _archive(self) -> AbstractContextManager[Archive]:
+        return open_archive(self._config.storage.directory)
+
+    @cached_property
+    def _stored(self) -> tuple[Latest | None, list[Body]]:
+        """The newest measurement and alert from before this start."""
+        with self._archive() as archive:
+            return stored_latest(archive, self._config.crop), archive.newest("alert", 1)
+
+    def _before_start(self) -> tuple[Latest | None, list[Body]]:
+        with suppress(*EXPECTED_ERRORS):  # health tells what is wrong with the store
+            return self._stored
+        return None, []
+
+    def _latest(self) -> Latest | None:
+        return self._measured[0] if self._measured else self._before_start()[0]
+
+    def _skeletons(self) -> list[Body]:
+        return latest.skeletons if (latest := self._latest()) else []
+
+    def setup(self) -> Answer:
+        """What holds until the daemon is started again."""
+        config = self._config
+        window_s = config.wheat.window_s if config.crop is Crop.wheat else 0
         return {
-            "stand": self._config.stand,
-            "crop": crop,
-            "health": self._shown.get("health"),
-            "latest": self._shown.get(f"latest/{crop.value}"),
-            "alerted": self._shown.get("latest/alert", {}).get("time"),
-            "skeletons": self._shown.get("skeletons", []),
-            "spectra": self._shown.get("spectra", []),
-            "seen": scene and scene.captured.isoformat(),
+            "run": self._run,
+            "stand": config.stand,
+            "crop": config.crop,
+            "things": COUNTED[config.crop],
+            "plots": [plot.model_dump(exclude_none=True) for plot in config.plots],
+            "colours": COLOURS,
+            "late_s": window_s + SLACK_S,
+            "interval_s": config.measurement_interval_s,
+            "levels": {
+                level.name: [[trait.name, words.heading(trait)] for trait in level.traits]
+                for level in LEVELS[config.crop]
+            },
+        }
+
+    def state(self) -> Answer:
+        """Asked for every second, so it is small."""
+        config, scene, latest = self._config, self._scene, self._latest()
+        health, now = self._shown.get("health"), time.time()
+        found = list(notices.of_health(health)) if health else []
+        # The scene is newer than health, which tells of the last measurement's pictures.
+        camera = health and health["camera"]
+        found += notices.of_picture(scene.fault if scene and camera != TORN else camera)
+        if latest:
+            empty = empty_plots(latest, config.crop)
+            found += notices.of_empty_plots(empty, COUNTED[config.crop], bool(config.plots))
+        alert = self._shown.get("latest/alert") or next(iter(self._before_start()[1]), None)
+        return {
+            "run": self._run,
+            "now": now,
+            "due": now + self._due() - time.monotonic(),
+            "seen": scene and scene.frame.captured.timestamp(),
+            "measured": latest and latest.time,
+            "alert": alert and _alert(alert),
+            "health": health and health | {"time": time_of(health)},
+            "notices": [n._asdict() for n in sorted(found, key=lambda n: n.level != "fault")],
             "advice": scene.advice() if scene else [],
         }
 
-    def season(self) -> dict[str, Any]:
-        """A sample of the whole store, so that its size does not matter."""
-        crop, curves = self._config.crop, defaultdict(list)
-        with open_archive(self._config.storage.directory) as archive:
-            for body in archive.sampled(f"{crop.value}/traits", SEASON_POINTS):
-                if (plant := body.get("plant")) or crop is Crop.wheat:
-                    name = ", ".join(filter(None, (body["plot"], plant and f"plant {plant}")))
-                    curves[name or "All ears"].append(
-                        {key: body.get(key) for key in ("time", *(t.name for t in TABLES[crop]))}
-                    )
-            alerts = archive.newest("alert", ALERTS)
-        longest = sorted(curves, key=lambda name: -len(curves[name]))[:MAX_CURVES]
+    def view(self, longest_px: int, after: float) -> Answer | None:
+        """None unless there is a picture other than the one that was taken at `after`."""
+        self.watch()
+        if scene := self._scene:
+            return None if scene.frame.captured.timestamp() == after else scene.for_page(longest_px)
+        return None if after else self.kept(time.time(), longest_px)
+
+    def kept(self, near: float, longest_px: int) -> Answer | None:
+        """The picture of the measurement at that time, or else of the nearest that has one."""
+        frame = None
+        if self._measured and abs(self._measured[0].time - near) < SAME_TIME_S:
+            frame = self._measured[1]
+        if frame is None:
+            return None
+        with self._archive() as archive:
+            return stored_scene(archive, self._config.crop, frame).for_page(longest_px)
+
+    def distances(self) -> Answer:
+        if (scene := self._scene) is None:
+            return {"missing": "the camera gives no picture"}
+        with self._matching:
+            if time.monotonic() - self._distances[0] >= DISTANCES_LAST_S:
+                grid = distance_grid(scene.frame)
+                self._distances = time.monotonic(), grid
+            return self._distances[1]
+
+    def latest(self) -> Answer | None:
+        latest, config = self._latest(), self._config
+        return as_tables(latest, config.crop, config.plots) if latest else None
+
+    def alerts(self) -> Answer:
+        with self._archive() as archive:
+            return {"alerts": list(map(_alert, archive.newest("alert", ALERTS)))}
+
+    def season(self, choice: str, zone: tzinfo) -> Answer:
+        """`choice` is like plot/ears. The store is sampled, so that its size does not matter."""
+        levels = LEVELS[self._config.crop]
+        choices = {f"{level.name}/{t.name}": (level, t) for level in levels for t in level.traits}
+        if choice not in choices:
+            raise BadQuestion
+        level, trait = choices[choice]
+        with self._archive() as archive:
+            bodies = list(archive.sampled(level.topic, SEASON_POINTS))
+        chart = season_chart(bodies, trait, self._config.plots, zone)
         return {
-            "traits": [asdict(trait) | {"label": trait.label} for trait in TABLES[crop]],
-            "curves": [
-                {"name": name, "rows": rows} for name, rows in curves.items() if name in longest
-            ],
-            "alerts": alerts,
+            "chart": asdict(chart) if chart else None,
+            "definition": words.sentence(trait.definition),
+            "decimals": trait.decimals,
+            "reasons": why_empty(bodies, trait),
         }
+
+
+def _alert(body: Body) -> Answer:
+    return {"time": time_of(body), "plot": body.get("plot"), "text": body["text"]}

@@ -1,24 +1,27 @@
 """Serves the page, read-only: to this computer alone, or to others behind a token."""
 
+import gzip
 import hashlib
 import hmac
-import json
 import logging
 import re
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta, timezone
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from socketserver import TCPServer
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic_core import to_json
 
 from edge.core.config import LOOPBACK_NAMES, Web
 from edge.core.errors import EXPECTED_ERRORS
-from edge.outputs.page.content import PageContent
+from edge.outputs.page.content import Answer, BadQuestion, PageContent
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +31,11 @@ FILES = {f"/{path.name}": path for path in STATIC.iterdir() if path.suffix in TY
     "/": STATIC / "index.html"
 }
 MAX_CONNECTIONS = 32
+LAST_TIME = 1e11  # seconds since 1970 that are still a date
+PICTURE_PX = (320, 2208)  # the least and the most that may be asked for, along the longer side
 HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": ("default-src 'self'; img-src data:; frame-ancestors 'none'"),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -45,6 +48,25 @@ def _digest(token: str) -> str:
 
 def _in_url(host: str) -> str:
     return f"[{host}]" if ":" in host else host
+
+
+def _questions(
+    content: PageContent, query: dict[str, str]
+) -> dict[str, Callable[[], Answer | None]]:
+    longest_px = min(max(int(query.get("px", 0)), PICTURE_PX[0]), PICTURE_PX[1])
+    if not 0 <= (time := float(query.get("time", 0))) <= LAST_TIME:
+        raise ValueError("not a time")
+    zone = timezone(timedelta(minutes=int(query.get("utc_offset_min", 0))))
+    return {
+        "/setup.json": content.setup,
+        "/state.json": content.state,
+        "/latest.json": content.latest,
+        "/alerts.json": content.alerts,
+        "/distances.json": content.distances,
+        "/view.json": lambda: content.view(longest_px, time),
+        "/kept.json": lambda: content.kept(time, longest_px),
+        "/season.json": lambda: content.season(query.get("trait", ""), zone),
+    }
 
 
 class _Server(ThreadingHTTPServer):
@@ -76,51 +98,65 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         address, key = urlsplit(self.path), self.server.key
+        query = dict(parse_qsl(address.query))
         # Cookies are shared between ports, and one computer may serve two stands.
         cookie = f"cropstand{self.server.server_address[1]}={key}"
         with suppress(ConnectionError, TimeoutError):
             if key is None:
                 # Another site's name, pointed at this computer, must not read the page.
                 host = re.sub(r":\d+$", "", self.headers.get("Host", ""))
-                allowed = host in map(_in_url, LOOPBACK_NAMES)
-            elif hmac.compare_digest(_digest(parse_qs(address.query).get("token", [""])[0]), key):
+                if host not in map(_in_url, LOOPBACK_NAMES):
+                    return self.send_error(HTTPStatus.FORBIDDEN)
+            elif hmac.compare_digest(_digest(query.get("token", "").strip()), key):
                 lasting = f"{cookie}; HttpOnly; SameSite=Lax; Max-Age=31536000"
                 return self._send(HTTPStatus.SEE_OTHER, {"Location": "/", "Set-Cookie": lasting})
-            else:
-                offered = self.headers.get("Cookie", "").split(";")
-                allowed = any(
-                    hmac.compare_digest(part.strip().encode(), cookie.encode()) for part in offered
-                )
-            if not allowed:
-                return self.send_error(
-                    HTTPStatus.FORBIDDEN,
-                    explain="Add ?token= and the token to the address" if key else None,
-                )
-            self._answer(address.path)
+            elif not any(
+                hmac.compare_digest(part.strip().encode(), cookie.encode())
+                for part in self.headers.get("Cookie", "").split(";")
+            ):
+                return self._refuse(address.path)
+            self._answer(address.path, query)
 
-    def _answer(self, path: str) -> None:
+    def _refuse(self, path: str) -> None:
+        """The page's own files say nothing about this stand, and hold the field for the token."""
+        if path in FILES:
+            self._send_file(HTTPStatus.FORBIDDEN if path == "/" else HTTPStatus.OK, FILES[path])
+        else:
+            self.send_error(HTTPStatus.FORBIDDEN)
+
+    def _answer(self, path: str, query: dict[str, str]) -> None:
         content = self.server.content
         if path in FILES:
-            self._send(
-                HTTPStatus.OK, {"Content-Type": TYPES[FILES[path].suffix]}, FILES[path].read_bytes()
-            )
-        elif path == "/view.jpg":
-            jpeg = content.view() or b""
-            self._send(
-                HTTPStatus.OK if jpeg else HTTPStatus.NO_CONTENT,
-                {"Content-Type": "image/jpeg"},
-                jpeg,
-            )
-        elif ask := {"/state.json": content.state, "/season.json": content.season}.get(path):
-            try:
-                body = json.dumps(ask()).encode()
-            except EXPECTED_ERRORS:
-                return self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
-            self._send(HTTPStatus.OK, {"Content-Type": "application/json"}, body)
-        else:
-            self.send_error(HTTPStatus.NOT_FOUND)
+            return self._send_file(HTTPStatus.OK, FILES[path])
+        if path == "/view.jpg":
+            content.watch()
+            return self._send_if_any("image/jpeg", content.picture())
+        try:
+            ask = _questions(content, query).get(path)
+        except (ValueError, OverflowError):
+            return self.send_error(HTTPStatus.BAD_REQUEST)
+        if ask is None:
+            return self.send_error(HTTPStatus.NOT_FOUND)
+        try:
+            answer = ask()
+        except BadQuestion:
+            return self.send_error(HTTPStatus.BAD_REQUEST)
+        except EXPECTED_ERRORS:
+            return self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
+        self._send_if_any(
+            "application/json", to_json(answer, inf_nan_mode="null") if answer else None
+        )
 
-    def _send(self, status: HTTPStatus, headers: dict[str, str], body: bytes = b"") -> None:
+    def _send_file(self, status: HTTPStatus, path: Path) -> None:
+        self._send(status, {"Content-Type": TYPES[path.suffix]}, path.read_bytes())
+
+    def _send_if_any(self, kind: str, body: bytes | None) -> None:
+        self._send(HTTPStatus.OK if body else HTTPStatus.NO_CONTENT, {"Content-Type": kind}, body)
+
+    def _send(self, status: HTTPStatus, headers: dict[str, str], body: bytes | None = None) -> None:
+        body = body or b""
+        if body and "gzip" in self.headers.get("Accept-Encoding", ""):
+            body, headers = gzip.compress(body, 3), headers | {"Content-Encoding": "gzip"}
         self.send_response(status)
         for name, value in {**HEADERS, **headers, "Content-Length": str(len(body))}.items():
             self.send_header(name, value)

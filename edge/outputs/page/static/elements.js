@@ -1,4 +1,4 @@
-// Names typed by users only ever enter the page as text nodes, through these two.
+// Names typed by users only ever enter the page as text nodes, through these.
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -12,4 +12,20 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const COLOURS = ["#0058a3", "#b34700", "#006b4f", "#8e2f6b", "#5c5c00", "#000"];
+export const part = (id) => document.getElementById(id);
+
+// The page's security policy allows styles only through the object, and not as an attribute.
+export function styled(node, style) {
+  Object.assign(node.style, style);
+  return node;
+}
+
+// What has not changed is left alone, so that it can be selected, and is not read aloud again.
+export function update(holder, ...children) {
+  const fresh = html("div", {}, ...children);
+  if (fresh.innerHTML !== holder.innerHTML) holder.replaceChildren(...fresh.childNodes);
+}
+
+export const items = (texts, kind = "") => texts.map((text) => html("li", { class: kind }, text));
+
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };

@@ -1,128 +1,89 @@
-import { dateTicks, drawChart, roundTicks } from "./chart.js";
-import { html } from "./elements.js";
-import { skeletonViewer } from "./skeletons.js";
+// Keeps every part of the page up to date.
 
-const VIEW_MS = 150, STATE_MS = 1000, ANSWER_MS = 10000;
-const HEADLINE = {
-  corn: ["height_mm", "growth_mm_day", "ear_height_mm", "leaf_count", "lean_deg", "distance_mm"],
-  wheat: ["median_frequency_hz", "ears", "canopy_frequency_hz", "median_damping_ratio",
-    "median_amplitude_px", "median_height_mm", "ears_per_m2", "wind_m_s", "lodging_index"],
-};
-const CAMERA = { ok: "Measuring", resting: "Resting until the next measurement", starting: "Starting", dark: "Resting in the dark" };
-const HEALTH = {
-  backend: "Networks run on", frames_per_s: "Frames a second", dropped_frames: "Frames dropped",
-  rejected_frames: "Bad frames", backlog: "Messages waiting", dropped_messages: "Messages dropped",
-  disk_free_mb: "Disk free (MB)", memory_mb: "Memory (MB)", temperature_c: "Temperature (°C)",
-  row_offset_px: "Eyes out of line (px)", clock_synchronised: "Clock synchronised",
-};
+import { PlotEditor } from "./editor.js";
+import { part } from "./elements.js";
+import { showAlerts, showHealth } from "./health.js";
+import { showLatest } from "./latest.js";
+import { Picture } from "./picture.js";
+import { followPointer } from "./pointer.js";
+import { TokenNeeded, ask, pause, repeat, withinBudget } from "./requests.js";
+import { refreshSeason, startSeason } from "./season.js";
+import { showStatus } from "./status.js";
+import { askForToken } from "./token.js";
 
-const part = (id) => document.getElementById(id);
-const when = (time) => (time ? new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" }) : "");
-const showSkeletons = skeletonViewer(part("skeletons"));
-let season = null, seasonOf = null;
+const VIEW_MS = 100, STATE_MS = 1000, RESULTS_MS = 250, STATUS_MS = 500;
+const SEASON_EVERY_MS = 60_000, RETRY_MS = 2000;
 
-async function get(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(ANSWER_MS) });
-  if (!response.ok) throw new Error(response.statusText);
-  return response;
-}
+const view = new Picture(part("view"), "The camera's newest picture, with what was found in it");
+const editor = new PlotEditor(view);
+let setup = null, state = null, answeredAt = 0, failure = null, viewPx = 0;
+let shown = {}; // what each part was last fetched for
 
-const label = (trait) => trait.label + (trait.unit ? ` (${trait.unit})` : "");
+// Date.now keeps counting while a phone sleeps, which performance.now may not.
+const refreshStatus = () =>
+  showStatus({ setup, state, picture: view.shown, failure, silentS: (Date.now() - answeredAt) / 1000 });
 
-function notices(id, texts, whenNone) {
-  const items = texts.map((text) => html("li", {}, text));
-  part(id).replaceChildren(...(items.length || !whenNone ? items : [html("li", { class: "fine" }, whenNone)]));
-}
-
-function showStatus(text, isFault) {
-  part("status").textContent = text;
-  part("status").classList.toggle("fault", isFault);
-}
-
-function showHealth(health) {
-  if (!health) return;
-  const fault = health.fault ?? health.camera_fault ?? health.store_fault
-    ?? (health.broker_fault && `Not delivering: ${health.broker_fault}`);
-  showStatus(fault ?? CAMERA[health.camera] ?? `The picture is ${health.camera}`, Boolean(fault) || !CAMERA[health.camera]);
-  part("health").replaceChildren(...Object.entries(HEALTH).filter(([key]) => health[key] !== null).map(([key, name]) => {
-    const value = typeof health[key] === "boolean" ? (health[key] ? "yes" : "no") : String(health[key]);
-    return html("tr", {}, html("th", {}, name), html("td", {}, value));
-  }));
-}
-
-function showLatest({ crop, latest }) {
-  const columns = latest?.plants ?? latest?.plots ?? [];
-  const traits = HEADLINE[crop].map((name) => season.traits.find((trait) => trait.name === name));
-  const heading = (own) => [own.plot, own.plant && `plant ${own.plant}`].filter(Boolean).join(", ") || "All";
-  const cell = (own, { name }) => {
-    const range = own.uncertainty?.[name];
-    return html("td", {}, own[name] === null ? "–" : `${own[name]}${range ? ` ±${range}` : ""}`);
-  };
-  part("measured").textContent = when(latest?.time);
-  part("latest").replaceChildren(...(columns.length ? [
-    html("tr", {}, html("td"), ...columns.map((own) => html("th", {}, heading(own)))),
-    ...traits.map((trait) => html("tr", {}, html("th", { title: trait.definition }, label(trait)), ...columns.map((own) => cell(own, trait)))),
-  ] : []));
-  const reasons = new Set(columns.flatMap((own) => traits.map(({ name }) => own.missing[name])).filter(Boolean));
-  part("reasons").textContent = !columns.length ? "Nothing has been measured yet."
-    : reasons.size ? `A dash could not be measured: ${[...reasons].join("; ")}.` : "";
-}
-
-function showSeason() {
-  const trait = season.traits.find(({ name }) => name === part("trait").value);
-  const curves = season.curves.map(({ name, rows }) => ({
-    name,
-    points: rows.filter((row) => row[trait.name] !== null).map((row) => [Date.parse(row.time), row[trait.name]]),
-  }));
-  drawChart(part("season"), curves, dateTicks);
-  part("definition").textContent = `${trait.definition}.`;
-}
-
-async function refreshSeason(state) {
-  season = await (await get("season.json")).json();
-  if (!part("trait").length) {
-    part("trait").append(...season.traits.map((trait) => html("option", { value: trait.name }, label(trait))));
-    part("trait").value = HEADLINE[state.crop][0];
-    part("trait").onchange = window.onresize = showSeason;
-  }
-  showSeason();
-  notices("alerts", season.alerts.map((alert) => [when(alert.time), alert.plot, alert.text].filter(Boolean).join(": ")), "None.");
+function noteFailure(error) {
+  failure = error instanceof TokenNeeded ? "token" : "silence";
+  askForToken(failure === "token");
+  if (failure === "token") part("main").hidden = true;
+  refreshStatus();
 }
 
 async function refreshState() {
-  const state = await (await get("state.json")).json();
-  document.title = part("stand").textContent = state.stand;
-  part("seen").textContent = when(state.seen);
-  showHealth(state.health);
-  notices("advice", state.advice, state.seen && "The aim looks good.");
-  const plants = state.skeletons.filter((plant) => plant.stem.mm);
-  part("skeleton-section").hidden = !plants.length;
-  showSkeletons(plants);
-  part("spectrum-section").hidden = !state.spectra.length;
-  drawChart(part("spectra"), state.spectra, roundTicks);
-  const newest = `${state.latest?.time} ${state.alerted}`;
-  if (newest !== seasonOf) {
-    await refreshSeason(state);
-    showLatest(state);
-    seasonOf = newest;
+  const newest = await ask("state");
+  part("main").hidden = false;
+  if (newest.run !== setup?.run) {
+    setup = await ask("setup");
+    document.title = part("stand").textContent = setup.stand;
+    editor.start(setup);
+    startSeason(setup);
+    shown = {};
   }
+  [state, answeredAt, failure] = [newest, Date.now(), null];
+  askForToken(false);
+  showHealth(state.health);
+  refreshStatus();
 }
 
 async function refreshView() {
-  const response = await get("view.jpg"), view = part("view"), old = view.src;
-  if (response.status !== 200) return;
-  view.src = URL.createObjectURL(await response.blob());
-  view.hidden = false;
-  await view.decode().finally(() => URL.revokeObjectURL(old));
+  await withinBudget();
+  if (!setup || failure) return;
+  const px = view.wantedPx, picture = await ask("view", { px, time: px > viewPx ? 0 : (view.shown?.time ?? 0) });
+  viewPx = px;
+  if (!picture) return;
+  await view.show(picture);
+  part("no-view").hidden = true;
+  editor.pictureChanged();
 }
 
-// A hidden tab asks for nothing, so that the camera can rest.
-async function repeat(refresh, pauseMs) {
-  for (;;) {
-    if (!document.hidden) await refresh().catch(() => showStatus("The stand does not answer", true));
-    await new Promise((resume) => setTimeout(resume, pauseMs));
-  }
+async function whenChanged(name, version, refresh) {
+  if (name in shown && shown[name] === version) return;
+  await refresh();
+  shown[name] = version;
 }
 
-repeat(refreshState, STATE_MS);
-repeat(refreshView, VIEW_MS);
+async function refreshResults() {
+  if (!state || failure) return;
+  const { measured, alert } = state;
+  await whenChanged("latest", measured, async () => {
+    await withinBudget();
+    await showLatest(await ask("latest"), setup);
+  });
+  await whenChanged("alerts", alert?.time, async () => showAlerts((await ask("alerts")).alerts));
+  // Sampling the store costs the stand time, and one more point changes little.
+  if (shown.season && Date.now() - shown.seasonAt < SEASON_EVERY_MS) return;
+  await whenChanged("season", measured, async () => {
+    await refreshSeason();
+    shown.seasonAt = Date.now();
+  });
+}
+
+// Only the state tells whether the stand answers. The others try again, and meanwhile grow old.
+const tryLater = () => pause(RETRY_MS);
+
+followPointer(view);
+setInterval(refreshStatus, STATUS_MS);
+repeat(refreshState, STATE_MS, noteFailure);
+repeat(refreshView, VIEW_MS, tryLater);
+repeat(refreshResults, RESULTS_MS, tryLater);

@@ -1,15 +1,17 @@
-import { COLOURS, svg } from "./elements.js";
+// The plants in three dimensions, turned by dragging.
 
-const RADIANS_PER_PX = 0.01, KEY_STEP = 0.2, MAX_PITCH = 1.4;
+import { ARROWS, svg } from "./elements.js";
+
+const RADIANS_PER_PX = 0.01, KEY_STEP = 0.2, MAX_PITCH = 1.4, LABEL_PX = 14, LEAF_COLOUR = "#006b4f";
 
 // Gives the function that shows a new set of plants. The viewer's angle is kept.
 export function skeletonViewer(canvas) {
   let plants = [], yaw = 0, pitch = 0, last = null;
 
   function draw() {
-    const curves = (plant) => [plant.stem, ...plant.leaves].map((organ) => organ.mm).filter(Boolean);
+    const curves = (plant) => plant.mm.filter((curve) => curve.length);
     const points = plants.flatMap(curves).flat();
-    if (!points.length) return;
+    if (!points.length || !canvas.clientWidth) return;
     const middle = [0, 1, 2].map((axis) => {
       const values = points.map((point) => point[axis]);
       return (Math.min(...values) + Math.max(...values)) / 2;
@@ -21,13 +23,14 @@ export function skeletonViewer(canvas) {
     };
     const wide = Math.max(...points.map(centred).map(([x, , z]) => Math.hypot(x, z))) + 100;
     const level = Math.max(...points.map((point) => Math.abs(centred(point)[1])));
-    const tall = level * Math.cos(pitch) + wide * Math.abs(Math.sin(pitch)) + 200;
+    const tall = level * Math.cos(pitch) + wide * Math.abs(Math.sin(pitch)) + 250;
+    const fontSize = 2 * LABEL_PX * Math.max(wide / canvas.clientWidth, tall / canvas.clientHeight);
     canvas.setAttribute("viewBox", [-wide, -tall, 2 * wide, 2 * tall].join(" "));
     canvas.replaceChildren(...plants.flatMap((plant) => {
-      const [x, y] = project(plant.stem.mm[0]);
+      const [x, y] = project(plant.mm[0][0]);
       const lines = curves(plant).map((curve, index) =>
-        svg("polyline", { points: curve.map(project).join(" "), stroke: index ? COLOURS[2] : "#000" }));
-      return [...lines, svg("text", { x, y: y + 160 }, String(plant.plant))];
+        svg("polyline", { points: curve.map(project).join(" "), stroke: index ? LEAF_COLOUR : "#000" }));
+      return [...lines, svg("text", { x, y: y + fontSize, "font-size": fontSize }, `#${plant.number}`)];
     }));
   }
 
@@ -45,10 +48,11 @@ export function skeletonViewer(canvas) {
     last = event;
   };
   canvas.onkeydown = (event) => {
-    const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    const step = ARROWS[event.key];
     if (!step) return;
     event.preventDefault();
     turn(step[0] * KEY_STEP, step[1] * KEY_STEP);
   };
+  addEventListener("resize", draw);
   return (newest) => { plants = newest; draw(); };
 }
