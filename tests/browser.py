@@ -40,7 +40,9 @@ def phone(browser):
 def assert_fits_phone_and_desktop(page, name):
     for width in (1300, 390):
         page.set_viewport_size({"width": width, "height": 844})
-        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+        page.evaluate(
+            "scrollTo(0, 0) ?? new Promise((f) => requestAnimationFrame(() => setTimeout(f)))"
+        )
         if folder := os.environ.get("CROPSTAND_SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True, scale="css")
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -233,6 +233,11 @@ WHEAT_SEASON = (
 )
 
 
+def named(table: Sequence[Trait], names: Sequence[str]) -> list[Trait]:
+    """Those that the table has, in the order of the names."""
+    return [trait for name in names for trait in table if trait.name == name]
+
+
 def derive(formula: Callable[..., Value], *values: Value) -> Value:
     """The formula's result, or the first reason why one of its arguments is missing."""
     return next((value for value in values if isinstance(value, Missing)), None) or formula(*values)

@@ -6,26 +6,24 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
-from datetime import tzinfo
-from functools import cached_property, partial
+from datetime import datetime, timezone, tzinfo
+from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from edge.capture.frame import Frame
 from edge.capture.quality import TORN
 from edge.core.choices import Crop
 from edge.core.config import Config
 from edge.core.errors import EXPECTED_ERRORS
+from edge.core.site import plot_fields
+from edge.core.traits import number
 from edge.corn.pipeline import CornMeasurement
 from edge.outputs.messages.bodies import latest_message, plant_body
 from edge.outputs.page import notices
 from edge.outputs.page.aiming import FOR_FAULT
 from edge.outputs.page.distances import distance_grid
-from edge.outputs.page.kept import stored_scene
 from edge.outputs.page.latest import (
     COUNTED,
-    SAME_TIME_S,
     Latest,
     as_tables,
     empty_plots,
@@ -33,9 +31,8 @@ from edge.outputs.page.latest import (
 )
 from edge.outputs.page.scene import Scene, scene_of
 from edge.outputs.report import words
-from edge.outputs.report.axes import value_axis
 from edge.outputs.report.colours import COLOURS, style_of
-from edge.outputs.report.curves import Curve, curve_chart
+from edge.outputs.report.curves import Curve
 from edge.outputs.report.season_curves import (
     LEVELS,
     SEASON_POINTS,
@@ -44,11 +41,13 @@ from edge.outputs.report.season_curves import (
     time_of,
     why_empty,
 )
+from edge.outputs.report.stored import SAME_TIME_S, stored_marks
+from edge.outputs.report.sway_charts import spectrum_chart, spectrum_points
 from edge.pipeline.sink import Measurement, Sink, View
 from edge.store.archive import Archive, Body, open_archive
+from edge.store.kept import nearest_still
 from edge.wheat.analysis import PlotSway
 from edge.wheat.pipeline import SwayMeasurement
-from edge.wheat.sway.spectra import mean_spectrum
 
 WATCHED_S = 15.0
 ALERTS = 10
@@ -63,17 +62,13 @@ class BadQuestion(ValueError):
 
 
 def _spectra(plots: Sequence[PlotSway]) -> Answer | None:
-    """Each is scaled to its peak, so that a still plot's shows beside a tossing one's."""
+    """Of the ears that have a frequency, so that no sway is drawn which the table withholds."""
     curves = []
     for index, sway in enumerate(plots):
-        if any(isinstance(ear.traits["frequency_hz"], float) for ear in sway.ears):
-            paths = np.array([ear.trajectory.measured_px for ear in sway.ears])
-            spectrum = mean_spectrum(sway.times_s, paths)
-            points = (spectrum / (1, spectrum[:, 1].max())).round(3).tolist()
-            name = name_of(*((sway.plot.name, sway.plot.genotype) if sway.plot else (None, None)))
-            curves.append(Curve(name, style_of(index), [points]))
-    x_axis = partial(value_axis, title="Frequency (Hz)")
-    chart = curve_chart(curves, x_axis, partial(value_axis, title="Power, as a share of its peak"))
+        if ears := [ear for ear in sway.ears if number(ear.traits["frequency_hz"])]:
+            name = name_of(**plot_fields(sway.plot))
+            curves.append(Curve(name, style_of(index), [spectrum_points(sway.times_s, ears)]))
+    chart = spectrum_chart(curves)
     return asdict(chart) if chart else None
 
 
@@ -185,17 +180,23 @@ class PageContent(Sink):
         self.watch()
         if scene := self._scene:
             return None if scene.frame.captured.timestamp() == after else scene.for_page(longest_px)
-        return None if after else self.kept(time.time(), longest_px)
+        latest = self._latest()
+        return self.kept(latest.time, longest_px) if latest and not after else None
 
     def kept(self, near: float, longest_px: int) -> Answer | None:
         """The picture of the measurement at that time, or else of the nearest that has one."""
-        frame = None
-        if self._measured and abs(self._measured[0].time - near) < SAME_TIME_S:
-            frame = self._measured[1]
-        if frame is None:
+        config, measured = self._config, self._measured
+        if measured and abs(measured[0].time - near) < SAME_TIME_S:
+            frame = measured[1]
+        elif still := nearest_still(
+            config.storage.directory, datetime.fromtimestamp(near, timezone.utc)
+        ):
+            frame = still.frame()
+        else:
             return None
         with self._archive() as archive:
-            return stored_scene(archive, self._config.crop, frame).for_page(longest_px)
+            found = stored_marks(archive, config.crop, frame.captured.timestamp())
+        return Scene(frame, lambda: found).for_page(longest_px)
 
     def distances(self) -> Answer:
         if (scene := self._scene) is None:

@@ -11,9 +11,9 @@ from edge.core.traits import Trait
 from edge.outputs.report import words
 from edge.outputs.report.colours import style_of
 from edge.outputs.report.season_curves import LEVELS, WHOLE_VIEW, time_of
+from edge.outputs.report.stored import stored_at
 from edge.store.archive import Archive, Body
 
-SAME_TIME_S = 0.002  # a message's time is cut to milliseconds
 COUNTED = {Crop.corn: "plants", Crop.wheat: "ears"}
 PLOT_COLUMNS = {
     Crop.corn: (
@@ -43,10 +43,6 @@ class Latest:
         return [plant for plant in self.plants if "stem" in plant]
 
 
-def stored_at(archive: Archive, topic: str, time: float) -> list[Body]:
-    return list(archive.between(topic, time - SAME_TIME_S, time + SAME_TIME_S))
-
-
 def stored_latest(archive: Archive, crop: Crop) -> Latest | None:
     newest = [body for level in LEVELS[crop] for body in archive.newest(level.topic, 1)]
     if not newest:
@@ -64,7 +60,7 @@ def _table(
     key: str, table: Sequence[Trait], names: Sequence[str], rows: list[tuple[Body, Body]]
 ) -> dict[str, Any]:
     """Each row is its heading and its values."""
-    columns = [trait for name in names for trait in table if trait.name == name]
+    columns = traits.named(table, names)
     return {
         "key": key,
         "columns": [{"heading": words.heading(t), "definition": t.definition} for t in columns],

@@ -37,6 +37,7 @@ class Label(NamedTuple):
     # A plot's name has its top left corner there, a plant's its top, and a leaf's its middle.
     kind: Literal["plot", "plant", "uncounted", "leaf"]
     colour: str = BLACK
+    plant: int | None = None  # whose leaf it is
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _of_plant(
     for rank, leaf in enumerate(leaves, 1):
         colour = PALETTE[(rank - 1) % len(PALETTE)]
         strokes += [Stroke([leaf], colour), _dots(leaf[-1:], colour, 3)]
-        labels.append(Label(str(rank), *leaf[-1].tolist(), "leaf", colour))
+        labels.append(Label(str(rank), *leaf[-1].tolist(), "leaf", colour, plant))
     if ear_px is not None:
         strokes.append(_dots(np.array([ear_px]), PALETTE[2], 7))
     return Marks(tuple(strokes), tuple(labels))

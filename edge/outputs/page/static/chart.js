@@ -35,7 +35,7 @@ export class Chart {
 
   #axes() {
     const { x, y } = this.#chart, width = this.holder.clientWidth;
-    const text = (label, across, down, anchor) => label.split("\n").map((line, row) =>
+    const text = (label, across, down, anchor) => label.split("\n").filter(Boolean).map((line, row) =>
       svg("text", { x: across, y: down + row * LINE_HEIGHT, "text-anchor": anchor }, line));
     return svg("g", { class: "axes" },
       ...text(y.title, 0, 14, "start"), ...text(x.title, width / 2, HEIGHT - 6, "middle"),

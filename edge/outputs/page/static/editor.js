@@ -50,7 +50,8 @@ export class PlotEditor {
     if (!this.#isOpen) return;
     const { spots } = this.picture.shown, held = this.#chosen ? heldBy(this.#chosen, this.#draft, spots) : [];
     const distances = held.map(([, , distance]) => distance).filter(Boolean);
-    const range = distances.length ? `, from ${Math.min(...distances)} to ${Math.max(...distances)} mm away` : "";
+    const ends = new Set([Math.min(...distances), Math.max(...distances)]);
+    const range = distances.length ? `, ${[...ends].join(" to ")} mm away` : "";
     update(part("plot-holds"), this.#chosen && spots.length ? `It holds ${held.length} of the ${spots.length} ${this.setup.things} in view${range}.` : "");
   }
 

@@ -10,18 +10,19 @@ import { showTable } from "./table.js";
 const PLANT_PICTURE_PX = 1920;
 const picture = new Picture(part("plant-picture"), "The plant as it was measured, with its leaves' ranks");
 const spectra = new Chart(part("spectra")), showSkeletons = skeletonViewer(part("skeletons")), ask = newestOnly();
-let plants = [];
+let plants = [], shownWidth = innerWidth;
 
 function showPlant() {
   const plant = plants[part("plant").selectedIndex];
+  part("leaves-of").textContent = `of #${plant.number}`;
   showTable(part("leaves"), plant.leaves);
-  if (picture.shown && plant.px.length) picture.zoomTo(plant.px);
+  if (picture.shown && plant.px.length) picture.zoomToPlant(plant);
 }
 
 async function showPlants(latest) {
   const chosen = part("plant").value;
   part("plant").replaceChildren(...plants.map(({ number, plot }) =>
-    html("option", { value: number }, `plant #${number}${plot ? ` in ${plot}` : ""}`)));
+    html("option", { value: number }, `#${number}${plot ? ` in ${plot}` : ""}`)));
   part("plant").selectedIndex = Math.max(plants.findIndex(({ number }) => String(number) === chosen), 0);
   showPlant();
   const kept = await ask("kept", { time: latest.time, px: PLANT_PICTURE_PX });
@@ -42,8 +43,13 @@ export async function showLatest(latest, setup) {
   const solid = plants.filter(({ mm: [stem] }) => stem?.length);
   part("skeleton-section").hidden = !solid.length;
   showSkeletons(solid);
-  part("plant-section").hidden = !plants.length;
+  part("plant-section").hidden = part("leaf-section").hidden = !plants.length;
   if (plants.length) await showPlants(latest);
 }
 
 part("plant").onchange = showPlant;
+// Scrolling a phone changes the height too, which must not undo a zoom.
+addEventListener("resize", () => {
+  if (plants.length && shownWidth !== innerWidth) showPlant();
+  shownWidth = innerWidth;
+});

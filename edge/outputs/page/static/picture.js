@@ -14,6 +14,7 @@ export class Picture {
   onZoom = () => {};
   #zoom = 1;
   #plots = [];
+  #plant = null;
 
   constructor(holder, description) {
     this.holder = holder;
@@ -65,8 +66,9 @@ export class Picture {
       Math.round(Math.max(0, Math.min((offset * size[0]) / width, size[axis]))));
   }
 
-  // As close as still shows all these points.
-  zoomTo(points) {
+  // As close as still shows all of it.
+  zoomToPlant({ number, px: points }) {
+    this.#plant = number;
     const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
     const span = (values) => 1.25 * (Math.max(...values) - Math.min(...values));
     const scale = Math.min(this.#roomPx() / span(xs), (HEIGHT_SHARE * innerHeight) / span(ys));
@@ -110,7 +112,7 @@ export class Picture {
       const points = polygon.join(" ");
       return [svg("polygon", { points, class: "casing" }), svg("polygon", { points, stroke: colour, class: chosen ? "plot chosen" : "plot" })];
     }));
-    const hidden = placeLabels(this.labels, [...names, ...labels], size);
-    this.hint.textContent = hidden ? "Zoom in for more labels." : "";
+    const hasMore = placeLabels(this.labels, [...names, ...labels], size, this.#plant);
+    this.hint.textContent = hasMore ? "Zoom in for more labels." : "";
   }
 }

@@ -16,7 +16,7 @@ export function showTable(holder, { key, columns, rows, reasons }) {
   const isTurned = rows.length <= FEW_ROWS;
   if (isTurned) grid = grid[0].map((_, column) => grid.map((cells) => cells[column]));
   const [headings, ...lines] = grid, scrolled = holder.firstChild?.scrollLeft ?? 0;
-  const table = html("table", {},
+  const table = html("table", { class: isTurned ? "turned" : "" },
     html("thead", {}, html("tr", {}, ...headings.map((heading) => html("th", { scope: "col" }, heading)))),
     html("tbody", {}, ...lines.map(([name, ...cells], index) => html(
       "tr", { class: !isTurned && rows[index].empty ? "empty" : "" },

@@ -21,6 +21,7 @@ from edge.core.site import Site
 from edge.core.traits import Missing
 from edge.outputs.messages.bodies import Message, history_messages
 from edge.outputs.report.colours import COLOURS
+from edge.store.keeper import PictureKeeper
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.pipeline import EarsView
 from edge.wheat.tracking.window import TrackedFrame
@@ -193,7 +194,7 @@ def test_a_restart_with_no_camera_shows_the_store_and_every_fault(stand, page):
     expect(page.locator("#notices")).to_contain_text("Measurements are kept on the stand")
     expect(page.locator("#latest-age")).to_have_text("These values are 2 days old")
     expect(page.locator("#plots")).to_contain_text("B73")
-    expect(page.locator("#season .curve").first).to_be_visible()
+    expect(page.locator("#season .curve")).to_have_count(2)
     days = re.findall(
         r"\d+ [A-Z][a-z]{2}", " ".join(page.locator("#season text").all_text_contents())
     )
@@ -202,6 +203,27 @@ def test_a_restart_with_no_camera_shows_the_store_and_every_fault(stand, page):
     page.select_option("#trait", "plant/growth_mm_day")
     expect(page.locator("#season-reasons")).to_contain_text("Empty in 100% of the measurements")
     assert_fits_phone_and_desktop(page, "restarted")
+
+
+def test_a_point_of_the_season_shows_its_kept_picture_or_the_nearest(stand, page):
+    keeper = PictureKeeper(stand.config.storage.directory, 1e9, None, live=False)
+    for hours, is_kept in ((200, False), (72, True), (60, False), (30, True)):
+        measurement = corn_at(ago(hours=hours))
+        stand.record(history_messages(measurement))
+        if is_kept:
+            keeper.keep(measurement.frame, [])
+    page.goto(stand.address)
+    expect(page.locator("#view-age")).to_have_text("Not live: this picture is 30 h old")
+    expect(page.locator("#season .curve")).to_have_count(2)
+    page.locator("#season .chart").tap(position={"x": 50, "y": 40})
+    expect(page.locator("#point")).to_contain_text("No picture was kept.")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#kept .label.plant")).to_have_count(len(measurement.plants))
+    expect(page.locator("#kept .label.plot")).to_have_count(2)
+    expect(page.locator("#point")).not_to_contain_text("nearest")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#point")).to_contain_text("this is the nearest, from 12 h earlier")
+    assert_fits_phone_and_desktop(page, "kept")
 
 
 def test_finding_nothing_is_not_the_same_as_measuring_nothing(stand, page):

@@ -1,16 +1,18 @@
-"""The picture behind a stored measurement, with what was found in it then."""
+"""What a store holds of one measurement, and its marks for the kept picture."""
 
 import numpy as np
 
-from edge.capture.frame import Frame
 from edge.core.choices import Crop
-from edge.outputs.page.latest import stored_at
-from edge.outputs.page.scene import Scene
 from edge.outputs.report import marks
 from edge.outputs.report.marks import Marks
 from edge.store.archive import Archive, Body
 
+SAME_TIME_S = 0.002  # a message's time is cut to milliseconds
 TRAIL_POINTS = 15  # a second, at the rate of stored trajectories
+
+
+def stored_at(archive: Archive, topic: str, time: float) -> list[Body]:
+    return list(archive.between(topic, time - SAME_TIME_S, time + SAME_TIME_S))
 
 
 def _trail(ear: Body) -> np.ndarray:
@@ -24,13 +26,8 @@ def stored_marks(archive: Archive, crop: Crop, time: float) -> Marks:
     if crop is Crop.corn:
         return marks.of_skeletons(stored_at(archive, "corn/skeleton", time))
     ears = [ear for part in stored_at(archive, "wheat/trajectories", time) for ear in part["ears"]]
+    ears = [ear for ear in ears if ear.get("px") or ear["x_px"] is not None]
     if not ears:
         return Marks()
-    return marks.of_trails(
-        np.array([ear["ear"] for ear in ears]), np.array(list(map(_trail, ears)))
-    )
-
-
-def stored_scene(archive: Archive, crop: Crop, frame: Frame) -> Scene:
-    found = stored_marks(archive, crop, frame.captured.timestamp())
-    return Scene(frame, lambda: found)
+    numbers = np.array([ear["ear"] for ear in ears])
+    return marks.of_trails(numbers, np.array(list(map(_trail, ears))))
