@@ -53,6 +53,10 @@ def _dots(px: np.ndarray, colour: str, width: float) -> Stroke:
     return Stroke(np.stack([px, px], 1), colour, width)
 
 
+def _at(px: np.ndarray) -> tuple[float, float]:
+    return float(px[0]), float(px[1])
+
+
 def of_plots(plots: Sequence[Plot], size: tuple[int, int]) -> Marks:
     """A plot with no polygon spans the picture."""
     marks, whole = Marks(), np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size
@@ -73,11 +77,11 @@ def _of_plant(
     stem, *leaves = lines
     name = [f"#{plant}"] * (plant is not None) + [f"{height_mm or 0:.0f} mm"] * bool(height_mm)
     strokes = [Stroke([stem], WHITE)]
-    labels = [Label(" ".join(name), *stem[0].tolist(), "plant")] if name else []
+    labels = [Label(" ".join(name), *_at(stem[0]), "plant")] if name else []
     for rank, leaf in enumerate(leaves, 1):
         colour = PALETTE[(rank - 1) % len(PALETTE)]
         strokes += [Stroke([leaf], colour), _dots(leaf[-1:], colour, 3)]
-        labels.append(Label(str(rank), *leaf[-1].tolist(), "leaf", colour, plant))
+        labels.append(Label(str(rank), *_at(leaf[-1]), "leaf", colour, plant))
     if ear_px is not None:
         strokes.append(_dots(np.array([ear_px]), PALETTE[2], 7))
     return Marks(tuple(strokes), tuple(labels))
@@ -87,7 +91,7 @@ def of_plants(numbered: Sequence[tuple[int | None, Plant]], uncounted: Sequence[
     marks = Marks()
     for plant in uncounted:
         lines = plant.outline.lines_px
-        label = Label("not counted", *lines[0, 0].tolist(), "uncounted")
+        label = Label("not counted", *_at(lines[0, 0]), "uncounted")
         marks += Marks((Stroke(lines, BLACK, 2), Stroke(lines, GREY)), (label,))
     for label_number, plant in numbered:
         outline, height_mm = plant.outline, number(plant.traits["height_mm"])
@@ -129,7 +133,7 @@ def of_trails(ears: np.ndarray, paths: np.ndarray) -> Marks:
         chosen = paths[ears % len(PALETTE) == index]
         for shade, (start, stop) in enumerate(pairwise(cuts), 1):
             strokes.append(Stroke(chosen[:, start : stop + 1], colour, 1, 1 - shade / TRAIL_SHADES))
-        strokes.append(_dots(chosen[:, -1], colour, 6))
+        strokes += [_dots(chosen[:, -1], BLACK, 9), _dots(chosen[:, -1], colour, 6)]
     return Marks(tuple(strokes))
 
 

@@ -11,7 +11,7 @@ from edge.outputs.report.charts import Figure
 from edge.outputs.report.colours import style_of
 from edge.outputs.report.curves import Curve, curve_chart
 from edge.wheat.sway.ears import Ear
-from edge.wheat.sway.spectra import along_main_axis, mean_spectrum
+from edge.wheat.sway.spectra import BAND_HZ, along_main_axis, mean_spectrum
 
 SHOWN_EARS = 3
 SHOWN_S = 10.0  # about a dozen swings, which a phone can still tell apart
@@ -26,6 +26,7 @@ def best_seen(ears: dict[int, Ear], having: str, count: int) -> list[tuple[int, 
 def spectrum_points(times_s: np.ndarray, ears: Sequence[Ear]) -> list:
     """Scaled to its peak, so that a light sway shows beside a strong one."""
     spectrum = mean_spectrum(times_s, np.array([ear.trajectory.measured_px for ear in ears]))
+    spectrum = spectrum[spectrum[:, 0] >= BAND_HZ[0]]
     return (spectrum / (1, spectrum[:, 1].max())).round(3).tolist()
 
 

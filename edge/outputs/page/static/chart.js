@@ -51,8 +51,8 @@ export class Chart {
 
   #curve(curve) {
     const runs = curve.runs.map((run) => run.map((point) => this.#place(point)));
-    const width = this.#chart.curves.length > MANY_CURVES && curve.name !== this.#focus ? 1.5 : 2.5;
-    const dots = this.onPick && runs.flat().length <= FEW_POINTS ? runs.flat() : runs.filter((run) => run.length === 1).flat();
+    const isAmongMany = this.#chart.curves.length > MANY_CURVES && curve.name !== this.#focus, width = isAmongMany ? 1.8 : 2.5;
+    const dots = this.onPick && !isAmongMany && runs.flat().length <= FEW_POINTS ? runs.flat() : runs.filter((run) => run.length === 1).flat();
     return svg("g", { class: this.#focus && curve.name !== this.#focus ? "curve faded" : "curve" },
       svg("path", { d: runs.map((run) => `M${run.join(" ")}`).join(""), "stroke-width": width, ...stroke(curve) }),
       svg("path", { d: dots.map((dot) => `M${dot}h0`).join(""), "stroke-width": 2.4 * width, stroke: curve.style[0] }));

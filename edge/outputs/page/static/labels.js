@@ -8,6 +8,7 @@ const ROWS = [0, 1, -1, 2, -2, 3], LEAF_ROWS = [0, 0.5, -0.5, 1, -1], MIN_PLOT_L
 const MIN_RANKED_PX = 900; // the picture's width, below which ranks would hide the plants
 
 const clamp = (value, most) => Math.max(0, Math.min(value, most));
+const roomOf = ({ width = Infinity }, scale) => Math.max(width * scale, MIN_PLOT_LABEL_PX);
 const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 
 // With a `chosen` plant, only its leaves are ranked. Gives whether a closer view would show more.
@@ -16,10 +17,8 @@ export function placeLabels(layer, labels, [pictureWidth], chosen) {
   const wanted = labels.filter(({ kind, plant }) => kind !== "leaf" || !chosen || plant === chosen);
   const sorted = wanted.filter(({ kind }) => kind !== "leaf" || chosen || clientWidth >= MIN_RANKED_PX)
     .sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind));
-  const nodes = sorted.map(({ text, kind, colour, width }) => styled(
-    html("span", { class: `label ${kind}` }, text),
-    kind === "plot" ? { background: colour, maxWidth: `${Math.max(width * scale, MIN_PLOT_LABEL_PX)}px` } : {},
-  ));
+  const nodes = sorted.map(({ text, kind, colour }) =>
+    styled(html("span", { class: `label ${kind}` }, text), kind === "plot" ? { background: colour } : {}));
   layer.replaceChildren(...nodes);
   const measure = () => nodes.map((node) => [node.offsetWidth, node.offsetHeight]);
   let sizes = measure();
@@ -28,6 +27,14 @@ export function placeLabels(layer, labels, [pictureWidth], chosen) {
     const left = x * scale - across * width, top = y * scale + (row - down) * height;
     return { x: clamp(left, clientWidth - width), y: clamp(top, clientHeight - height), width, height };
   };
+
+  // A name that is wider than its plot keeps its end, where plot-11 and plot-12 differ.
+  const cut = [...sorted.keys()].filter((index) => sizes[index][0] > roomOf(sorted[index], scale));
+  for (const index of cut) {
+    const letters = [...sorted[index].text], share = roomOf(sorted[index], scale) / sizes[index][0];
+    nodes[index].textContent = `…${letters.slice(-Math.max(Math.floor(share * letters.length) - 2, 2)).join("")}`;
+  }
+  if (cut.length) sizes = measure();
 
   // Where plants stand too close for their heights, they show only their numbers.
   const plants = [...sorted.keys()].filter((index) => sorted[index].kind === "plant");
@@ -43,5 +50,5 @@ export function placeLabels(layer, labels, [pictureWidth], chosen) {
     taken.push(box);
     nodes[index].style.translate = `${box.x}px ${box.y}px`;
   });
-  return taken.length < wanted.length;
+  return taken.length < wanted.length || cut.length > 0;
 }

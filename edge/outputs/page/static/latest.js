@@ -28,7 +28,9 @@ async function showPlants(latest) {
   const kept = await ask("kept", { time: latest.time, px: PLANT_PICTURE_PX });
   // Another measurement's picture might rank the leaves differently.
   await picture.show(kept && Math.abs(kept.time - latest.time) < 1 ? kept : null);
-  part("plant-hint").hidden = !picture.shown;
+  part("plant-hint").textContent = picture.shown
+    ? "The picture is the measurement's own, so its ranks are the table's. Rank 1 is the lowest leaf seen."
+    : "This measurement's picture was not kept.";
   showPlant();
 }
 

@@ -54,6 +54,7 @@ async function refreshView() {
   if (!picture) return;
   await view.show(picture);
   part("no-view").hidden = true;
+  part("pointer").hidden = false;
   editor.pictureChanged();
 }
 

@@ -31,8 +31,7 @@ export function followPointer(picture) {
     const position = (newest = picture.positionOf(event));
     if (event.pointerType !== "mouse") layer.replaceChildren(placed(html("div", { class: "touched" }), position, picture.shown.size));
     // Matching the eyes costs the stand time, so a mouse that only passes by does not ask for it.
-    const known = event.buttons || (grid && freshGrid()) ? await freshGrid() : null;
+    const known = event.buttons || grid ? await freshGrid() : null;
     if (position === newest) part("pointer").textContent = `x ${position[0]}, y ${position[1]}: ${known ? distanceAt(known, position) : "click for the distance"}`;
   };
-  part("pointer").textContent = "Touch the picture for a position and its distance.";
 }

@@ -26,10 +26,11 @@ async function showPoint({ name }, [time, value]) {
     const other = Math.abs(gapS) < 1 ? "" : `Its own picture is not kept: this is the nearest, from ${duration(Math.abs(gapS))} ${side}. `;
     tell(other + (kept.is_bare ? "The store holds no plants or ears for it." : ""));
   };
+  part("kept-section").hidden = false;
   tell("Fetching its picture…");
   picture.onZoom = fetchPicture;
   await fetchPicture();
-  part("kept").scrollIntoView({ block: "nearest" });
+  part("kept-section").scrollIntoView({ block: "nearest" });
 }
 
 export function startSeason(setup) {
@@ -54,8 +55,7 @@ export async function refreshSeason() {
 
 part("trait").onchange = () => {
   wanted = [part("trait").value];
-  update(part("point"));
-  picture.show(null);
+  part("kept-section").hidden = true;
   refreshSeason().catch(() => {
     chart.show(null);
     update(part("season-reasons"), ...items(["This trait could not be fetched."]));

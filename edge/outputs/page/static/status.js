@@ -20,7 +20,7 @@ function show(notices, activity) {
   const summary = worst && worst.title + (notices.length > 1 ? `, and ${notices.length - 1} more` : "");
   part("header").className = worst?.level ?? "fine";
   update(part("status"), html("b", {}, summary ? `${summary}. ` : ""), activity);
-  update(part("notices"), ...notices.filter(({ text }) => text).map(({ level, title, text }) =>
+  update(part("notices"), ...notices.filter(({ text }) => text || notices.length > 1).map(({ level, title, text }) =>
     html("li", { class: level }, html("b", {}, `${title}. `), text)));
 }
 

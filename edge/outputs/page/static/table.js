@@ -15,7 +15,7 @@ export function showTable(holder, { key, columns, rows, reasons }) {
   let grid = [[key, ...traits], ...rows.map((row) => [nameOf(row), ...row.cells])];
   const isTurned = rows.length <= FEW_ROWS;
   if (isTurned) grid = grid[0].map((_, column) => grid.map((cells) => cells[column]));
-  const [headings, ...lines] = grid, scrolled = holder.firstChild?.scrollLeft ?? 0;
+  const [headings, ...lines] = grid, { scrollLeft = 0, scrollTop = 0 } = holder.firstChild ?? {};
   const table = html("table", { class: isTurned ? "turned" : "" },
     html("thead", {}, html("tr", {}, ...headings.map((heading) => html("th", { scope: "col" }, heading)))),
     html("tbody", {}, ...lines.map(([name, ...cells], index) => html(
@@ -23,5 +23,5 @@ export function showTable(holder, { key, columns, rows, reasons }) {
       html("th", { scope: "row" }, name), ...cells.map((cell) => html("td", {}, cell)),
     ))));
   holder.replaceChildren(html("div", { class: "scroll" }, table), html("ul", { class: "reasons" }, ...items(reasons)));
-  holder.firstChild.scrollLeft = scrolled;
+  holder.firstChild.scrollTo(scrollLeft, scrollTop);
 }
