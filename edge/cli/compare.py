@@ -8,6 +8,8 @@ from rich.table import Column, Table
 from edge.cli.job import results_in
 from edge.core.errors import UserError
 from edge.outputs.report.figures import agreement_figure
+from edge.outputs.report.overlays import Overlay
+from edge.outputs.report.reports import plain_report
 from edge.ruler.agreement import by_trait, errors, pair_up
 from edge.ruler.manual import read_measurements
 
@@ -48,8 +50,9 @@ def compare_with_ruler(results_path: Path, sheet: Path, out: Path) -> None:
         for pair in pairs:
             both = {"manual": round(pair.manual, 4), "measured": pair.measured}
             table.add(keys | dict(pair.key) | both | {"trait": pair.trait, "reason": pair.missing})
-        results.save_picture("scatter.png", agreement_figure(values))
-        results.write_report(f"Against {sheet.name}", "errors", "pairs")
+        results.save_picture("scatter.png", scatter := agreement_figure(values))
+        results.show("scatter.png", Overlay(scatter))
+        results.write_report(plain_report(results, f"Against {sheet.name}"))
     Console().print(shown)
     unpaired = sum(pair.measured is None for pair in pairs)
     print(f"{unpaired} of {len(pairs)} measurements have no partner. Results are in {out}")

@@ -7,6 +7,7 @@ from edge.core import traits
 from edge.core.choices import Crop, RunnerSettings
 from edge.corn.pipeline import CornPipeline
 from edge.outputs.report.plots import PlotTable
+from edge.outputs.report.reports import corn_report
 from edge.outputs.report.sinks import PlantFiles
 from edge.outputs.report.trial import write_trial
 from edge.pipeline.base import Setup
@@ -21,6 +22,6 @@ def measure_corn(job: Job, runners: RunnerSettings, burst_frames: int | None = N
             job.measure(results.faults, lambda _, frames: pipeline.run(frames))
         files.warn_of_rejections()
         plots.finish()
-        write_trial(results, Crop.corn, plots.days, job.overlay)
-        results.write_report(f"Corn in {job.title}", "genotypes", "plots", "plants", "leaves")
+        summary = write_trial(results, Crop.corn, plots.days, job.overlay)
+        results.write_report(corn_report(results, job.title, files.measurements, summary))
     print(f"{files.plants.count} plants in {files.measurements} pictures. Results are in {job.out}")

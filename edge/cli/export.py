@@ -16,7 +16,9 @@ from edge.outputs.export.brapi import brapi_records, write_brapi
 from edge.outputs.export.history import PLOT_TRAITS, History
 from edge.outputs.export.observations import COLUMNS, observations
 from edge.outputs.export.ply import as_ply
+from edge.outputs.report.reports import season_report
 from edge.outputs.report.results import Results
+from edge.outputs.report.stored import show_kept
 from edge.outputs.report.trial import TrialSummary, write_trial
 from edge.store import gone
 from edge.store.archive import open_archive
@@ -65,8 +67,8 @@ def _write_observations(results: Results, stands: Sequence[History], ears: bool)
     return table.count
 
 
-def _write_seasons(results: Results, stands: Sequence[History]) -> list[TrialSummary]:
-    """By what the stores hold, since a stand's crop may have changed since."""
+def _write_seasons(results: Results, stands: Sequence[History]) -> dict[str, TrialSummary]:
+    """By folder, for each crop that the stores hold: a stand's crop may have changed since."""
     crops = {}
     for crop in Crop:
         days = Days(PLOT_TRAITS[crop], in_order=True)
@@ -78,10 +80,11 @@ def _write_seasons(results: Results, stands: Sequence[History]) -> list[TrialSum
                 )
         if days.finish():
             crops[crop] = days
-    return [
-        write_trial(results, crop, days, True, f"{crop.value}/" if len(crops) > 1 else "")
-        for crop, days in crops.items()
-    ]
+    folders = {f"{crop.value}/" if len(crops) > 1 else "": crop for crop in crops}
+    return {
+        folder: write_trial(results, crop, crops[crop], True, folder)
+        for folder, crop in folders.items()
+    }
 
 
 def _read_stands(paths: Sequence[Path]) -> list[Config]:
@@ -119,9 +122,10 @@ def export_stands(
             for config in configs
         ]
         results = stack.enter_context(results_in(out, sheet))
+        seasons = {}
         if ExportFormat.csv in formats:
             counts["rows"] = _write_observations(results, stands, ears)
-            _write_seasons(results, stands)
+            seasons = _write_seasons(results, stands)
         if ExportFormat.brapi in formats:
             records = (brapi_records(observations(stand, ears), stand.config) for stand in stands)
             file = results.open("observations.json")
@@ -136,4 +140,8 @@ def export_stands(
             sheet.refuse_if_unused()
             for doubt in sheet.doubts():
                 results.warn(doubt)
+        for stand in stands if seasons else ():
+            show_kept(results, stand.config, stand.archive, stand.start, stand.end)
+        for folder, summary in seasons.items():
+            results.write_report(season_report(results, summary, folder), folder)
     print(f"Wrote {', '.join(f'{count:,} {what}' for what, count in counts.items())} to {out}")

@@ -15,6 +15,7 @@ from edge.core.errors import UserError
 from edge.core.prefetch import read_ahead
 from edge.formats import mot
 from edge.outputs.report.plots import Origin, PlotTable
+from edge.outputs.report.reports import wheat_report
 from edge.outputs.report.results import Results
 from edge.outputs.report.sinks import EarFiles
 from edge.outputs.report.sway import SwayFiles, SwayTables
@@ -97,8 +98,8 @@ class WheatJob:
 
     def _summarise(self, results: Results, plots: PlotTable, found: str) -> None:
         plots.finish()
-        write_trial(results, Crop.wheat, plots.days, self.job.overlay)
-        results.write_report(f"Wheat in {self.job.title}", "genotypes", "counts", "canopy", "ears")
+        summary = write_trial(results, Crop.wheat, plots.days, self.job.overlay)
+        results.write_report(wheat_report(results, self.job.title, summary))
         print(f"{found}. Results are in {self.job.out}")
 
 

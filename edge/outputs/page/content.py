@@ -36,7 +36,7 @@ from edge.outputs.report.curves import Curve
 from edge.outputs.report.season_curves import (
     LEVELS,
     SEASON_POINTS,
-    name_of,
+    plot_name,
     season_chart,
     time_of,
     why_empty,
@@ -66,7 +66,7 @@ def _spectra(plots: Sequence[PlotSway]) -> Answer | None:
     curves = []
     for index, sway in enumerate(plots):
         if ears := [ear for ear in sway.ears if number(ear.traits["frequency_hz"])]:
-            name = name_of(**plot_fields(sway.plot))
+            name = plot_name(**plot_fields(sway.plot))
             curves.append(Curve(name, style_of(index), [spectrum_points(sway.times_s, ears)]))
     chart = spectrum_chart(curves)
     return asdict(chart) if chart else None

@@ -11,10 +11,10 @@ from edge.core.traits import Trait
 from edge.outputs.report import words
 from edge.outputs.report.colours import style_of
 from edge.outputs.report.season_curves import LEVELS, WHOLE_VIEW, time_of
-from edge.outputs.report.stored import stored_at
+from edge.outputs.report.stored import THINGS, stored_at
 from edge.store.archive import Archive, Body
 
-COUNTED = {Crop.corn: "plants", Crop.wheat: "ears"}
+COUNTED = {crop: f"{thing}s" for crop, thing in THINGS.items()}
 PLOT_COLUMNS = {
     Crop.corn: (
         "plants", "canopy_height_mm", "canopy_growth_mm_day", "median_height_mm",

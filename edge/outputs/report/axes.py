@@ -54,11 +54,14 @@ def _moments(first: datetime, last: datetime, step: timedelta) -> Iterator[datet
         moment += step
 
 
-def time_axis(low: float, high: float, zone: tzinfo | None) -> Axis:
-    """For seconds since 1970. A tick that is a time of day also names each new day."""
-    start, end = _widened(low, high, 60 * 3)
-    rough_s = (end - start) / (MAX_TICKS - 1)
-    steps_s = [60 * minutes for minutes in STEPS_MIN] + [DAY_S * days for days in STEPS_DAYS]
+def time_axis(low: float, high: float, zone: tzinfo | None, days: bool = False) -> Axis:
+    """For seconds since 1970. A tick that is a time of day also names each new day.
+
+    With `days`, the values are whole days, and so are the ticks.
+    """
+    start, end = _widened(low, high, 2 * DAY_S if days else 3 * 60)
+    rough_s = max((end - start) / (MAX_TICKS - 1), DAY_S if days else 0)
+    steps_s = [60 * minutes for minutes in STEPS_MIN] + [DAY_S * count for count in STEPS_DAYS]
     step_s = next((step_s for step_s in steps_s if step_s >= rough_s), rough_s)
     first, last = datetime.fromtimestamp(start, zone), datetime.fromtimestamp(end, zone)
     ticks, named = [], None

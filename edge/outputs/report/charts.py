@@ -58,9 +58,9 @@ def histogram(trait: Trait, values: np.ndarray, things: str) -> Figure | None:
     start = values.min() - digit / 2
     counts = np.bincount(((values - start) // width).astype(int)).tolist()
     bars = [(start + i * width, start + (i + 1) * width, n) for i, n in enumerate(counts) if n]
-    x = value_axis(bars[0][0], bars[-1][1], words.heading(trait), trait.decimals)
-    y = value_axis(0, max(counts), things.capitalize(), 0)
-    return Figure(f"{len(values):,} {things}", Histogram(x, y, bars))
+    x = value_axis(bars[0][0], bars[-1][1], "", trait.decimals)
+    y = value_axis(0, max(counts), words.heading(trait), 0)
+    return Figure(f"Each bar is a number of {things}, of {len(values):,}.", Histogram(x, y, bars))
 
 
 def comparison(trait: Trait, strips: Sequence[Strip], caption: str) -> Figure | None:

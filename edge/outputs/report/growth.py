@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from edge.core.choices import Crop
 from edge.core.traits import Trait
+from edge.outputs.report.colours import style_of
 from edge.outputs.report.figures import as_picture
+from edge.outputs.report.words import heading
 from edge.trial.days import PlotDays
 from edge.trial.season import height_trait
 
@@ -31,16 +32,18 @@ def growth_figure(crop: Crop, plots: Sequence[PlotDays], table: Sequence[Trait])
     ]
     panels = measured or counted
     figure = Figure(figsize=(10, 1 + 3 * len(panels)), layout="constrained")
-    names = {name: index for index, name in enumerate(sorted(set(map(_name, plots))))}
-    colours, lines = colormaps["tab10" if len(names) <= 10 else "tab20"], {}
+    names = {name: index for index, name in enumerate(dict.fromkeys(map(_name, plots)))}
+    lines = {}
     grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     for axes, trait in zip(grid, panels, strict=True):
         for plot in plots:
             days, values = plot.series(trait.name)
             dates = np.array([date.fromordinal(int(day)) for day in days], "datetime64[D]")
-            colour = colours(names[_name(plot)] % colours.N)
+            colour, dash = style_of(names[_name(plot)])
             (lines[_name(plot)],) = axes.plot(dates, values, ".-", color=colour, linewidth=1)
-        axes.set_ylabel(f"{trait.label} ({trait.unit})" if trait.unit else trait.label)
+            if dash != "none":
+                lines[_name(plot)].set_dashes(list(map(int, dash.split())))
+        axes.set_ylabel(heading(trait))
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         axes.grid(alpha=0.3)

@@ -38,6 +38,7 @@ class Label(NamedTuple):
     kind: Literal["plot", "plant", "uncounted", "leaf"]
     colour: str = BLACK
     plant: int | None = None  # whose leaf it is
+    width: float = 0  # of the plot that it names
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,10 @@ def of_plots(plots: Sequence[Plot], size: tuple[int, int]) -> Marks:
         if plot.is_in_view(size):
             corners, colour = np.array(plot.polygon or whole, float), style_of(index).colour
             outline = [np.vstack([corners, corners[:1]])]
-            x, y = min(corners.clip(0, size).tolist(), key=sum)
+            seen = corners.clip(0, size)
+            corner, width = _at(min(seen, key=sum)), float(np.ptp(seen[:, 0]))
             strokes = Stroke(outline, WHITE, 2.5), Stroke(outline, colour, 1.5)
-            marks += Marks(strokes, (Label(plot.name, x, y, "plot", colour),))
+            marks += Marks(strokes, (Label(plot.name, *corner, "plot", colour, width=width),))
     return marks
 
 

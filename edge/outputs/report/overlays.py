@@ -1,16 +1,12 @@
 """Results drawn over the pictures they came from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from edge.core.images import rescale
-from edge.corn.plants import Plant
-from edge.outputs.report import marks
 from edge.outputs.report.marks import Marks, Stroke
-from edge.wheat.detecting.detections import Detections
 
 JPEG_PX = 1280
 MAX_JPEG_BYTES = 250_000
@@ -54,18 +50,6 @@ class Overlay:
             size_px = max(min(canvas.shape[:2]) // LETTERS_PER_SIDE, MIN_LETTER_PX)
             paint_labels(canvas, self.marks.labels, len(canvas) / len(self.image), size_px)
         return canvas
-
-
-def draw_plants(image: np.ndarray, plants: Sequence[Plant]) -> np.ndarray:
-    return Overlay(image, marks.of_plants(list(enumerate(plants, 1)), ())).lettered()
-
-
-def draw_boxes(image: np.ndarray, ears: Detections) -> np.ndarray:
-    return Overlay(image, marks.of_boxes(ears, np.ones(len(ears), bool))).lettered()
-
-
-def draw_trails(image: np.ndarray, ears: np.ndarray, paths: np.ndarray) -> np.ndarray:
-    return Overlay(image, marks.of_trails(ears, paths)).lettered()
 
 
 def as_jpeg(

@@ -15,7 +15,10 @@ import numpy as np
 from edge.core.errors import Faults
 from edge.core.traits import Trait
 from edge.outputs.report import pages
-from edge.outputs.report.overlays import as_jpeg
+from edge.outputs.report.charts import Figure
+from edge.outputs.report.digest import Digest
+from edge.outputs.report.overlays import Overlay
+from edge.outputs.report.pictures import Picture
 from edge.trial.sheet import Sheet
 
 log = logging.getLogger(__name__)
@@ -39,7 +42,7 @@ def reasons_text(missing: Mapping[str, str]) -> str:
 
 
 class Table:
-    """A CSV file written row by row. The first rows are kept for the report."""
+    """A CSV file written row by row. Its first rows and a digest are kept for the report."""
 
     def __init__(
         self,
@@ -53,7 +56,7 @@ class Table:
         """After the traits come the `trailing` fields, and then the sheet's `details`."""
         self.labels, self.traits = labels, traits
         self.first_rows: list[Mapping[str, Any]] = []
-        self.count = 0
+        self.digest, self.count = Digest(traits), 0
         self._uncertain = [trait.name for trait in traits if uncertain]
         self._trailing, self._details = trailing, details
         self._writer = csv.writer(file)
@@ -75,6 +78,8 @@ class Table:
         cells += [row["details"].get(name) for name in self._details]
         self._writer.writerow(map(_cell, cells))
         self.count += 1
+        if self.traits:
+            self.digest.add(row)
         if self.count <= MAX_ROWS:
             self.first_rows.append(row)
 
@@ -83,8 +88,10 @@ class Results(ExitStack):
     def __init__(self, folder: Path, faults: Faults, sheet: Sheet | None = None) -> None:
         super().__init__()
         self.folder, self.faults, self.sheet = folder, faults, sheet
-        self._tables: dict[str, Table] = {}
-        self._pictures: list[tuple[str, bytes]] = []
+        self.tables: dict[str, Table] = {}
+        self.figures: list[Figure] = []  # for the report, of what no table holds
+        self._pictures: list[Picture] = []
+        self._picture_count = 0
         self._warnings: list[str] = []
 
     def warn(self, text: str) -> None:
@@ -117,32 +124,29 @@ class Results(ExitStack):
             self.open(f"{name}.csv"),
             self.sheet.headings if self.sheet and details else (),
         )
-        self._tables[name] = Table(file, labels, traits, uncertain, trailing, carried)
-        return self._tables[name]
+        self.tables[name] = Table(file, labels, traits, uncertain, trailing, carried)
+        return self.tables[name]
 
-    def show(self, caption: str, image: np.ndarray) -> None:
+    def show(self, name: str, overlay: Overlay, caption: str = "") -> None:
+        self._picture_count += 1
         if len(self._pictures) < MAX_PICTURES:
-            self._pictures.append((caption, as_jpeg(image)))
+            self._pictures.append(Picture.of(name, overlay, caption))
 
     def save_picture(self, name: str, image: np.ndarray) -> None:
         path = self.place(name)
         path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
-        self.show(name.removeprefix("overlays/").removesuffix(path.suffix), image)
 
-    def write_report(self, title: str, *names: str) -> None:
-        tables = [
-            pages.table(n.capitalize(), t.labels, t.traits, t.first_rows)
-            for n, t in self._tables.items()
-            if n in names
-        ]
-        self.open("report.html").write(
+    def save_overlay(self, name: str, overlay: Overlay, caption: str) -> None:
+        self.save_picture(f"overlays/{name}.jpg", overlay.lettered())
+        self.show(name, overlay, caption)
+
+    def write_report(self, report: pages.Report, folder: str = "") -> None:
+        self.open(f"{folder}report.html").write(
             pages.render(
                 "report.html",
-                title=title,
-                faults=[*self.faults, *self._warnings],
+                report=report,
+                warnings=[*self.faults, *self._warnings],
                 pictures=self._pictures,
-                tables=tables,
-                max_pictures=MAX_PICTURES,
-                max_rows=MAX_ROWS,
+                picture_count=self._picture_count,
             )
         )

@@ -42,7 +42,7 @@ def time_of(body: Body) -> float:
     return datetime.fromisoformat(body["time"].replace("Z", "+00:00")).timestamp()
 
 
-def name_of(plot: str | None, genotype: str | None) -> str:
+def plot_name(plot: str | None, genotype: str | None) -> str:
     return f"{plot or WHOLE_VIEW} ({genotype})" if genotype else plot or WHOLE_VIEW
 
 
@@ -61,7 +61,7 @@ def season_chart(
     curves = []
     for place, plant in sorted(points):
         plot = order[place]
-        name, style = name_of(plot, genotypes[plot]), style_of(place)
+        name, style = plot_name(plot, genotypes[plot]), style_of(place)
         if plant and plot is None:
             name, style = f"Plant {plant}", style_of(plant - 1)
         elif plant:

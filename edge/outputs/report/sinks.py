@@ -2,16 +2,19 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 from edge.capture.frame import Frame
 from edge.capture.quality import reason_for
 from edge.core import traits
 from edge.core.site import PLOT_FIELDS
-from edge.core.traits import Missing
+from edge.core.traits import Missing, Value
 from edge.corn.pipeline import CornMeasurement
 from edge.outputs.messages.plants import Record, plant_record
-from edge.outputs.report import overlays
+from edge.outputs.report import marks, words
+from edge.outputs.report.marks import Marks
+from edge.outputs.report.overlays import Overlay
 from edge.outputs.report.plots import ORIGIN_FIELDS, Layout, Origin, PlotTable, with_density
 from edge.outputs.report.results import Results, Table, reasons_text
 from edge.outputs.report.sway import SwayFiles
@@ -46,6 +49,18 @@ class FileSink(Sink):
         self.measurements += 1
         for alert in measurement.alerts:
             self._results.warn(f"{measurement.frame.source}: {alert.text}")
+
+    def _save_overlay(
+        self, frame: Frame, found: Marks, noun: str, counts: Sequence[Value], uncounted: int
+    ) -> None:
+        """`counts` are those of the site's areas."""
+        site, name = self._layout.site, self._layout.short_name(frame.source)
+        name += "" if frame.time_s is None or not frame.number else f"-{frame.number:06d}"
+        overlay = Overlay(frame.left, marks.of_plots(site.plots, frame.size) + found)
+        plots = [
+            (p.name if p else None, count) for p, count in zip(site.areas, counts, strict=True)
+        ]
+        self._results.save_overlay(name, overlay, words.tally(noun, plots, uncounted))
 
     def noted(self, frame: Frame, text: str) -> None:
         self._results.warn(f"{frame.source}: {text}")
@@ -84,11 +99,10 @@ class PlantFiles(FileSink):
             for leaf in record["leaves"]:
                 self._leaves.add(labels | leaf)
         if self._overlay:
-            name = self._layout.short_name(frame.source) + (f"-{number:06d}" if number else "")
             plants = [measured.plant for measured, _ in measurement.plants]
-            self._results.save_picture(
-                f"overlays/{name}.jpg", overlays.draw_plants(frame.left, plants)
-            )
+            found = marks.of_plants(list(enumerate(plants, 1)), measurement.uncounted)
+            counts = [values["plants"] for _, values in measurement.plots]
+            self._save_overlay(frame, found, "plant", counts, len(measurement.uncounted))
 
 
 class EarFiles(FileSink):
@@ -137,6 +151,6 @@ class EarFiles(FileSink):
                 self.boxes.add({**labels, **sides, "score": round(score, 4)})
             self._count(labels, values)
         if self._overlay:
-            picture = overlays.draw_boxes(frame.left, measurement.ears)
-            name = self._layout.short_name(frame.source)
-            self._results.save_picture(f"overlays/{name}.jpg", picture)
+            counted = marks.are_counted(measurement.ears, self._layout.site)
+            found, counts = marks.of_boxes(measurement.ears, counted), [v["ears"] for v in plots]
+            self._save_overlay(frame, found, "ear", counts, int((~counted).sum()))

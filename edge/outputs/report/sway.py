@@ -12,13 +12,16 @@ import numpy as np
 from edge.capture.frame import Frame
 from edge.core import traits
 from edge.core.errors import UserError
-from edge.core.site import PLOT_FIELDS
+from edge.core.site import PLOT_FIELDS, plot_fields
 from edge.core.traits import Missing
 from edge.formats import mot
 from edge.formats.video_writer import VideoWriter
-from edge.outputs.report import overlays
+from edge.outputs.report import marks, words
+from edge.outputs.report.marks import Marks
+from edge.outputs.report.overlays import Overlay
 from edge.outputs.report.plots import ORIGIN_FIELDS, Layout, Origin, PlotTable, with_density
 from edge.outputs.report.results import Results, Table
+from edge.outputs.report.sway_charts import paths_overlay, sway_charts
 from edge.wheat.analysis import PlotSway
 from edge.wheat.pipeline import TRAIL_FRAMES
 from edge.wheat.sway.ears import Ear
@@ -84,10 +87,18 @@ class SwayFiles(ExitStack):
         ears, times_s = self.tally.add(plots), plots[0].start_s + plots[0].times_s
         mot.write_tracks(self._tracks, ears, numbers)
         self._write_millimetres(ears, times_s)
+        name = self._tables.layout.short_name(self._origin.source)
+        if is_first and not self._results.figures:
+            self._results.figures += sway_charts(name, plots[0].times_s, ears)
+        counts = [(plot_fields(sway.plot)["plot"], sway.traits["ears"]) for sway in plots]
+        caption, site = words.tally("ear", counts, 0), self._tables.layout.site
         if self._frames:
             wanted = set(numbers.tolist())
             frames = (f.turned_to(quarter_turns) for f in self._frames if f.number in wanted)
-            self._draw_trails(ears, times_s, frames)
+            if middle := self._draw_trails(ears, times_s, frames):
+                self._results.show(name, middle, f"over {np.ptp(times_s):.0f} s, {caption}")
+        elif self._plot and is_first and (paths := paths_overlay(ears, site.plots)):
+            self._results.show(name, paths, f"the paths of {caption}")
         if self._plot and is_first:
             from edge.outputs.report.figures import sway_figure  # matplotlib is slow to import
 
@@ -105,8 +116,10 @@ class SwayFiles(ExitStack):
 
     def _draw_trails(
         self, ears: dict[int, Ear], times_s: np.ndarray, frames: Iterator[Frame]
-    ) -> None:
-        shown = -1 if self._video else len(times_s) // 2
+    ) -> Overlay | None:
+        """Gives the middle frame of the first window."""
+        shown, middle = -1 if self._video else len(times_s) // 2, None
+        plots: Marks | None = None
         if not self._video:
             fps = (len(times_s) - 1) / np.ptp(times_s)
             self._video = VideoWriter(self._results.place(f"{self._folder}trails.mp4"), fps)
@@ -114,14 +127,15 @@ class SwayFiles(ExitStack):
         paths = np.array([ear.trajectory.centres_px for ear in ears.values()])
         known = np.array([ear.trajectory.is_known for ear in ears.values()])
         for index, (time_s, frame) in enumerate(zip(times_s, frames, strict=False)):
-            image = frame.left
+            drawn = plots = plots or marks.of_plots(self._tables.layout.site.plots, frame.size)
             if ears:
                 recent = paths[:, max(index + 1 - TRAIL_FRAMES, 0) : index + 1]
                 now = known[:, index]
-                image = overlays.draw_trails(image, np.array(list(ears))[now], recent[now])
-            if index == shown:
-                self._results.show(f"Trails at {time_s:.0f} s", image)
-            self._video.add(time_s, image)
+                drawn += marks.of_trails(np.array(list(ears))[now], recent[now])
+            overlay = Overlay(frame.left, drawn)
+            middle = overlay if index == shown else middle
+            self._video.add(time_s, overlay.lettered())
+        return middle
 
     def finish(self) -> None:
         tables, tally, origin = self._tables, self.tally, self._origin

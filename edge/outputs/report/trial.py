@@ -55,16 +55,19 @@ def _write_days(
             file.add(_plot_cells(plot) | cells | traits.as_fields(table, day.values))
 
 
-def _bounds(trait: Trait, estimate: Estimate | Missing) -> Sequence[Any]:
+def rounded(trait: Trait, estimate: Estimate) -> list[Any]:
     """Rounding never narrows the interval."""
-    if isinstance(estimate, Missing):
-        return [None] * len(BOUNDS)
     scale = 10**trait.decimals
     value, low, high = (scale * float(number) for number in estimate)
     steps = round(value), math.floor(low), math.ceil(high)
-    if season.is_date(trait):
-        return [date.fromordinal(step).isoformat() for step in steps]
     return [step / scale if trait.decimals else step for step in steps]
+
+
+def _bounds(trait: Trait, estimate: Estimate | Missing) -> Sequence[Any]:
+    if isinstance(estimate, Missing):
+        return [None] * len(BOUNDS)
+    ends = rounded(trait, estimate)
+    return [date.fromordinal(end).isoformat() for end in ends] if season.is_date(trait) else ends
 
 
 def _write_seasons(

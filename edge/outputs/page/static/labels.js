@@ -8,7 +8,7 @@ const ROWS = [0, 1, -1, 2, -2, 3], LEAF_ROWS = [0, 0.5, -0.5, 1, -1], MIN_PLOT_L
 const MIN_RANKED_PX = 900; // the picture's width, below which ranks would hide the plants
 
 const clamp = (value, most) => Math.max(0, Math.min(value, most));
-const roomOf = ({ width = Infinity }, scale) => Math.max(width * scale, MIN_PLOT_LABEL_PX);
+const roomOf = ({ kind, width }, scale) => (kind === "plot" ? Math.max(width * scale, MIN_PLOT_LABEL_PX) : Infinity);
 const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 
 // With a `chosen` plant, only its leaves are ranked. Gives whether a closer view would show more.
