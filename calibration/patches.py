@@ -18,9 +18,11 @@ def follow(
     guesses: np.ndarray,
     levels: int,
     side_px: int,
+    least_slope: float = 0.3,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the patches lie in `target`, and how many grey levels they differ by: inf if lost.
 
+    A patch is lost unless it slopes by `least_slope` levels a pixel in every direction.
     Sides in multiples of eight are much the fastest.
     """
     if not len(points):
@@ -34,6 +36,7 @@ def follow(
         maxLevel=levels,
         criteria=CONVERGED,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        minEigThreshold=(least_slope / 32) ** 2,  # OpenCV's gradients are 32 times too small
     )
     return found.reshape(-1, 2), np.where(status > 0, unlike, np.inf).ravel()
 

@@ -157,7 +157,7 @@ EAR = (
     Trait("height_mm", "mm", 0, "Of the ear's mean position above the soil"),
     Trait("x_px", "px", 1, "Mean position from the left"),
     Trait("y_px", "px", 1, "Mean position from the top"),
-    Trait("seen_s", "s", 1, "Time for which the ear was detected"),
+    Trait("seen_s", "s", 1, "Time for which the ear was seen"),
 )
 SPREAD_OVER_EARS = (
     "frequency_hz",
@@ -177,6 +177,17 @@ QUANTILES = {
 EARS_PER_M2 = Trait(
     "ears_per_m2", "1/m²", 0, "Ears over the area in view at their height", "CO_321:0000166"
 )
+CAMERA = (
+    Trait(
+        "camera_motion_px",
+        "px",
+        1,
+        "Root mean square of the camera's own sway at the picture's centre, "
+        "which is taken out of every path",
+    ),
+    Trait("camera_roll_deg", "°", 2, "Root mean square of its roll"),
+    Trait("camera_frequency_hz", "Hz", 2, "The strongest frequency in its motion"),
+)
 CANOPY = (
     Trait("ears", "", 0, "Ears followed, each counted once"),
     Trait("ears_with_frequency", "", 0, "Ears that have a frequency"),
@@ -190,12 +201,13 @@ CANOPY = (
         if trait.name in SPREAD_OVER_EARS
         for prefix, (_, label) in QUANTILES.items()
     ),
+    Trait("damping_error", "", 3, "Standard error of the median damping ratio"),
     Trait("direction_deg", "°", 0, "Mean of the ears' main axes"),
     Trait(
         "canopy_frequency_hz",
         "Hz",
         3,
-        "Median natural frequency of patches of optical flow; needs no detector",
+        "Usual frequency at which patches of optical flow move fastest; needs no detector",
     ),
     EARS_PER_M2,
     Trait(
@@ -211,6 +223,7 @@ CANOPY = (
     Trait(
         "lodging_index", "", 3, "A screening index, not validated in the field; higher is weaker"
     ),
+    *CAMERA,
     Trait("duration_s", "s", 1, "From the first frame to the last"),
     Trait("frames", "", 0, "Frames analysed"),
     *CANOPY_HEIGHT,

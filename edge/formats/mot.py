@@ -42,8 +42,10 @@ def _rows(path: Path) -> Iterator[list[float]]:
                 raise UserError(
                     f"{path}, line {number}: expected comma-separated numbers: {COLUMNS}"
                 ) from None
-            if not (frame.is_integer() and 1 <= frame <= MAX_FRAMES):
-                raise UserError(f"{path}, line {number}: frames count from 1 to {MAX_FRAMES:,}")
+            if not (frame.is_integer() and 0 <= frame <= MAX_FRAMES):
+                raise UserError(
+                    f"{path}, line {number}: frames are whole numbers up to {MAX_FRAMES:,}"
+                )
             if not (
                 0 <= width < MAX_PIXEL
                 and 0 <= height < MAX_PIXEL
@@ -67,9 +69,11 @@ def read_detections(path: Path) -> Iterator[Detections]:
     if np.bincount(rows[:, 0].astype(int)).max() > MAX_BOXES_A_FRAME:
         raise UserError(f"{path}: a frame has more than the limit of {MAX_BOXES_A_FRAME:,} boxes")
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    rows[:, 0] += rows[0, 0] == 0  # some trackers count frames from 0
     starts = np.searchsorted(rows[:, 0], np.arange(2, rows[-1, 0] + 1))
     return (
-        Detections.from_boxes(own[:, 1:5], own[:, 5].clip(1e-6)) for own in np.split(rows, starts)
+        Detections.from_boxes(part[:, 1:5], part[:, 5].clip(1e-6))
+        for part in np.split(rows, starts)
     )
 
 
@@ -77,15 +81,12 @@ def write_tracks(file: TextIO, ears: dict[int, Ear], frame_numbers: np.ndarray) 
     """Frames that were bridged rather than seen have a score of 0."""
     blocks = [np.zeros((0, 7))]
     for number, ear in ears.items():
-        trajectory, track = ear.trajectory, ear.trajectory.track
-        block = np.zeros((len(trajectory.centres_px), 7))
-        block[:, 0], block[:, 1] = frame_numbers, number
-        block[:, 2:4], block[:, 4:6] = (
-            trajectory.centres_px - track.sides_px / 2 + 1,
-            track.sides_px,
-        )
+        (boxes, shown), track = ear.trajectory.boxes_px(), ear.trajectory.track
+        block = np.zeros((len(boxes), 7))
+        block[:, 0], block[:, 1], block[:, 2:6] = frame_numbers, number, boxes
+        block[:, 2:4] += 1
         block[track.frames, 6] = track.seen.scores
-        blocks.append(block[trajectory.is_known])
+        blocks.append(block[shown])
     rows = np.concatenate(blocks)
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     for part in np.array_split(rows, len(rows) // 10_000 + 1):

@@ -11,12 +11,16 @@ from edge.core.choices import TrackerName
 from edge.core.site import Plot, Site
 from edge.core.traits import Missing, Value, Values, derive
 from edge.wheat.depth import millimetres
-from edge.wheat.sway.ears import TRAVELLING, Ear, camera_travels, measure_ears
-from edge.wheat.sway.flow import canopy_frequency
+from edge.wheat.detecting.detections import MIN_EAR_SCORE
+from edge.wheat.sway.camera import TRAVELLING, CameraMotion, find_camera_motion, track_steps
+from edge.wheat.sway.ears import Ear, measure_ears
+from edge.wheat.sway.flow import canopy_frequency, patch_steps
 from edge.wheat.sway.wind import Stretch, Wind, lodging_index, stretches, wind_traits
 from edge.wheat.tracking import tracks
 from edge.wheat.tracking.trackers import TRACKERS
 from edge.wheat.tracking.window import Window
+
+SHARED_ERROR_SHARE = 0.5  # of one ear's error in damping, by simulation
 
 NO_EARS = Missing("no ears were followed")
 NO_PICTURES = Missing("there are no pictures")
@@ -36,20 +40,30 @@ class PlotSway:
 
 @timing.stage("sway analysis")
 def analyse(
-    window: Window, tracker: TrackerName, site: Site, wind: Wind | None = None
+    window: Window,
+    tracker: TrackerName,
+    site: Site,
+    wind: Wind | None = None,
+    min_score: float | None = None,
 ) -> list[PlotSway]:
     frames, first, times_s = window.frames, window.first, window.times_s
     numbers = np.array([frame.number for frame in frames])
     fragments = tracks.group([frame.ids for frame in frames], [frame.ears for frame in frames])
-    flow = np.array([frame.flow for frame in frames]) if first else None
-    travelling = camera_travels(fragments, len(times_s), flow)
     rig, up = first.rig if first else None, site.mount.up(first.up if first else None)
     stereo = rig or (first.no_depth if first else NO_CALIBRATION)
+    size = np.array(first.size) if first else None
+    if size is None:
+        places, steps = track_steps(fragments, len(frames))
+    else:
+        fragments = [track.uncut(size) for track in fragments]
+        places, steps = patch_steps(np.array([frame.flow for frame in frames]), size)
+    camera = find_camera_motion(places, steps, size, rig.left.matrix[0, 0] if rig else np.inf)
+    travelling = camera.unknown is TRAVELLING
+    fragments = list(map(camera.removed_from, fragments))
+    joined = TRACKERS[tracker].merge(fragments, len(frames), min_score or MIN_EAR_SCORE)
     ears = [
         millimetres.with_millimetres(ear, times_s, stereo, up, site.mount.height_mm)
-        for ear in measure_ears(
-            TRACKERS[tracker].merge(fragments, len(times_s)), times_s, travelling
-        )
+        for ear in measure_ears(joined, times_s, camera, size)
     ]
     homes = [
         site.plot_of(ear.trajectory.track.centre_px, traits.number(ear.traits["distance_mm"]))
@@ -64,13 +78,14 @@ def analyse(
         no_wind = TRAVELLING if travelling else unjoined
         values = canopy_traits([ear.traits for ear in plot_ears], measured, no_wind)
         values |= {"duration_s": float(times_s[-1]), "frames": len(times_s)}
+        values |= camera.traits(times_s)
         values |= traits.all_missing(traits.CANOPY_HEIGHT, NO_PICTURES)  # the pipeline has them
         if travelling:
             values |= {"canopy_frequency_hz": TRAVELLING, "ears_per_m2": TRAVELLING}
         else:
-            values["canopy_frequency_hz"] = _flow_frequency(window, flow, times_s, plot)
+            values["canopy_frequency_hz"] = _flow_frequency(window, places, steps, camera, plot)
             values["ears_per_m2"] = millimetres.ears_per_m2(
-                plot_ears, _outline(window, plot), stereo, up
+                plot_ears, _outline(window, plot), plot.distance_mm if plot else None, stereo, up
             )
         results.append(
             PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured)
@@ -99,6 +114,15 @@ def _mean_axis(directions: list[Value]) -> Value:
     return float(np.angle(np.exp(2j * np.radians(degrees)).sum(), deg=True) / 2 % 180)
 
 
+def _damping_error(errors: list[Value]) -> Value:
+    """Of the median. Ears feel the same gusts, so part of their error does not average out."""
+    count = sum(not isinstance(error, Missing) for error in errors)
+    return derive(
+        lambda error: error * min(np.sqrt(SHARED_ERROR_SHARE**2 + np.pi / 2 / count), 1),
+        traits.quantile(errors, 0.5, NO_EARS),
+    )
+
+
 def canopy_traits(ears: list[Values], wind: list[Stretch], no_wind: Missing) -> dict[str, Value]:
     """Those that follow from the ears' own traits."""
 
@@ -115,6 +139,7 @@ def canopy_traits(ears: list[Values], wind: list[Stretch], no_wind: Missing) -> 
             for name in traits.SPREAD_OVER_EARS
             for prefix, (share, _) in traits.QUANTILES.items()
         },
+        "damping_error": _damping_error(column("damping_error")),
         "direction_deg": _mean_axis(column("direction_deg")),
         **wind_traits(wind, no_wind),
     }
@@ -130,20 +155,14 @@ def _outline(window: Window, plot: Plot | None) -> np.ndarray:
 
 
 def _flow_frequency(
-    window: Window, flow: np.ndarray | None, times_s: np.ndarray, plot: Plot | None
+    window: Window, places: np.ndarray, steps: np.ndarray, camera: CameraMotion, plot: Plot | None
 ) -> Value:
-    if flow is None or window.first is None:
+    if window.first is None:
         return NO_PICTURES
-    rows, columns = flow.shape[1:3]
-    centres = (
-        (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5)
-        / (columns, rows)
-        * window.first.size
+    inside = [plot is None or plot.holds(place, _distance_at(window, place)) for place in places]
+    return canopy_frequency(
+        window.times_s, steps[:, inside], camera.paths_px(places[inside]), min(window.first.size)
     )
-    inside = [
-        plot is None or plot.holds(centre, _distance_at(window, centre)) for centre in centres
-    ]
-    return canopy_frequency(times_s, flow.reshape(len(flow), -1, 2)[:, inside])
 
 
 def _distance_at(window: Window, px: np.ndarray) -> float | None:

@@ -17,13 +17,15 @@ from edge.wheat.depth.ear_depth import EarDepth
 from edge.wheat.detecting.detections import MIN_EAR_SCORE, MIN_PHOTO_SCORE, Detections
 from edge.wheat.detecting.detector import find_ears, is_close_up, start_detecting, working_scale
 from edge.wheat.sway.flow import CanopyFlow
-from edge.wheat.tracking.texture import TextureSteps
+from edge.wheat.tracking.rooted_tracker import RootedTracker
+from edge.wheat.tracking.texture import EarTexture
 from edge.wheat.tracking.trackers import TRACKERS
-from edge.wheat.tracking.tracks import NO_EAR
+from edge.wheat.tracking.tracks import NO_EAR, earlier_places
 from edge.wheat.tracking.window import TrackedFrame
 
 # Doubtful detections keep a known ear's track going, and never start one.
 MIN_TRACKING_SCORE = 0.15
+DETECT_EVERY_S = 0.06  # every other frame of 30: with fewer, ears are lost in a gale
 RESCALE_WHEN_EMPTY_S = 2.0
 
 
@@ -39,10 +41,14 @@ class EarFollower:
 
     def restart(self) -> None:
         """Forget the scene: the next frame does not follow from the last."""
-        self._tracker, self._flow = TRACKERS[self._tracker_name](), CanopyFlow()
-        self._texture = TextureSteps()
+        self._tracker, self._flow = (
+            TRACKERS[self._tracker_name](self._min_score or MIN_EAR_SCORE),
+            CanopyFlow(),
+        )
+        self._texture = EarTexture()
+        self._last = Detections.from_boxes(np.zeros((0, 4)), np.zeros(0)), np.zeros(0, int)
         self._depth: EarDepth | None = None
-        self._scale, self._ears_seen_s = 0.0, 0.0
+        self._scale, self._ears_seen_s, self._detected_s = 0.0, 0.0, -np.inf
 
     def find_ears(self, photo: Frame) -> Detections:
         found = find_ears(self._runner, photo.left, self._min_score or MIN_PHOTO_SCORE)
@@ -56,23 +62,43 @@ class EarFollower:
         if not self._scale or frame.time_s - self._ears_seen_s > RESCALE_WHEN_EMPTY_S:
             self._scale, self._ears_seen_s = working_scale(self._runner, frame.left), frame.time_s
         scale, min_score = self._scale, self._min_score or MIN_TRACKING_SCORE
-        scaled = rescale(frame.left, scale)
+        carries = isinstance(self._tracker, RootedTracker)
+        if carries and 0 < frame.time_s - self._detected_s < DETECT_EVERY_S:
+            picture = grey(rescale(frame.left, scale))
+            return lambda: self._follow(frame, scale, picture, None)
+        scaled, self._detected_s = rescale(frame.left, scale), frame.time_s
         ears = start_detecting(self._runner, scaled, min_score, is_close_up(frame.left, scale))
         picture = grey(scaled)
         return lambda: self._follow(frame, scale, picture, ears())
 
     @timing.stage("tracking")
     def _follow(
-        self, frame: Frame, scale: float, picture: np.ndarray, found: Detections
+        self, frame: Frame, scale: float, picture: np.ndarray, found: Detections | None
     ) -> TrackedFrame:
-        """`picture` is grey, and like `found` it is at the working scale."""
+        """`picture` is grey, and like `found` it is at the working scale.
+
+        With no detections, the last frame's ears are carried by their texture.
+        """
         assert frame.time_s is not None
+        last, last_ids = self._last
+        expected = self._tracker.expected_steps(frame.time_s, last_ids)
+        carried, rows = self._texture.carry(picture, scale, last, expected)
+        if found is None:
+            assert isinstance(self._tracker, RootedTracker)
+            found, ids = carried, last_ids[rows]
+            self._tracker.carry(frame.time_s, ids, found.centres_px)
+        else:
+            patterns = self._tracker.describe(picture, found)
+            found = replace(found, patterns=patterns).scaled(1 / scale)
+            ids = self._tracker.update(frame.time_s, found, frame.size)
+            now, before = earlier_places(ids, last_ids[rows])
+            steps = np.full((len(ids), 2), np.nan, np.float32)
+            steps[now] = carried.steps_px[before]
+            found = replace(found, steps_px=steps)
+        self._last = found[ids != NO_EAR], ids[ids != NO_EAR]
+        found = self._located(frame, found, ids)
         if len(found) and found.scores[0] >= MIN_EAR_SCORE:
             self._ears_seen_s = frame.time_s
-        found = replace(found, looks=self._tracker.describe(picture, found)).scaled(1 / scale)
-        ids = self._tracker.update(frame.time_s, found)
-        steps = self._texture.measure(picture, ids, found.centres_px * scale) / scale
-        found = self._located(frame, replace(found, steps_px=steps), ids)
         surface = (self._depth.surface_px, self._depth.surface_mm) if self._depth else None
         flow = self._flow.step(picture)
         return TrackedFrame(frame.number, frame.time_s, found, ids, flow, surface)

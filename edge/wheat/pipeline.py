@@ -144,7 +144,7 @@ class WheatPipeline(Pipeline):
         first, options = window.first, self._options
         assert first is not None
         wind = options.wind_during(window)
-        plots = analyse(window, options.settings.tracker, self._setup.site, wind)
+        plots = analyse(window, options.settings.tracker, self._setup.site, wind, options.min_score)
         canopies = self._canopy.measure(first)
         self._deliver(
             SwayMeasurement(

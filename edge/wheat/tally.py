@@ -16,7 +16,7 @@ from edge.core.traits import Missing, Value, Values
 from edge.wheat.analysis import NO_WIND, PlotSway, canopy_traits
 from edge.wheat.sway.ears import Ear
 from edge.wheat.sway.wind import Stretch
-from edge.wheat.tracking.tracks import Track
+from edge.wheat.tracking.tracks import NEIGHBOURS, Track
 
 SUMMED = ("seen_s", "path_length_px")
 STANDARD_ERRORS = ("frequency_error_hz", "damping_error")
@@ -25,12 +25,10 @@ PER_WINDOW = (
     "canopy_frequency_hz",
     "ears_per_m2",
     "wind_m_s",
+    *(t.name for t in traits.CAMERA),
     *(t.name for t in traits.CANOPY_HEIGHT),
 )
-CANDIDATES = 6
-# How far an ear's mean place, as a share of its size, and its sides' logarithms may differ.
-SAME_PLACE, SAME_SIDES = 0.7, 0.6
-SAME_TRACK_GAIN = 1.0
+SAME_PLACE_SHARE = 0.7  # of an ear's size: how far another window's wind can shift its mean place
 
 
 @dataclass
@@ -90,12 +88,12 @@ class PlotTally:
             return {}
         tracks = [ear.trajectory.track for ear in ears]
         new, old = np.array(list(map(_place, tracks))), np.array([ear.place for ear in self.ears])
-        rows, columns = nearby_pairs(new[:, :2], old[:, :2], CANDIDATES)
+        rows, columns = nearby_pairs(new[:, :2], old[:, :2], NEIGHBOURS)
         change, sizes = new[rows] - old[columns], np.exp(old[columns, 2:].mean(1))
-        gains = 1 - (norms(change[:, :2]) / sizes / SAME_PLACE) ** 2
-        gains -= (norms(change[:, 2:]) / SAME_SIDES) ** 2
+        misfits = (norms(change[:, :2]) / sizes) ** 2 + norms(change[:, 2:]) ** 2
+        gains = 1 - misfits / SAME_PLACE_SHARE**2
         ids, old_ids = np.array([t.ear for t in tracks]), np.array([e.track_id for e in self.ears])
-        gains = np.where(ids[rows] == old_ids[columns], gains.clip(0) + SAME_TRACK_GAIN, gains)
+        gains = np.where(ids[rows] == old_ids[columns], gains.clip(0) + 1, gains)
         return {rows[pair]: self.ears[columns[pair]] for pair in best_pairs(rows, columns, gains)}
 
 

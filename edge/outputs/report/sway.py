@@ -124,7 +124,7 @@ class SwayFiles(ExitStack):
             fps = (len(times_s) - 1) / np.ptp(times_s)
             self._video = VideoWriter(self._results.place(f"{self._folder}trails.mp4"), fps)
             self.enter_context(closing(self._video))
-        paths = np.array([ear.trajectory.centres_px for ear in ears.values()])
+        paths = np.array([ear.trajectory.picture_px for ear in ears.values()])
         known = np.array([ear.trajectory.is_known for ear in ears.values()])
         for index, (time_s, frame) in enumerate(zip(times_s, frames, strict=False)):
             drawn = plots = plots or marks.of_plots(self._tables.layout.site.plots, frame.size)

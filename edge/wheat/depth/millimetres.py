@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d
 
 from calibration.rig import StereoRig
 from edge.core import polylines
 from edge.core.traits import Missing, Value, derive
 from edge.wheat.depth.ear_depth import matched_frames_share
 from edge.wheat.sway.ears import Ear
+from edge.wheat.tracking.tracks import noise_samples
 
-MIN_MATCHED_SHARE = 0.5
-DEPTH_SMOOTHING_S = 0.07
+MIN_MATCHED_SHARE = 0.5  # of the tries: an ear that fails more often has false matches too
+DEPTH_SMOOTHING_S = 0.07  # one match, which leaves most of a swing
 # In a flatter view, far ears hide behind near ones and the count no longer covers the area.
 MIN_DEPRESSION_DEG = 25.0
 
@@ -27,17 +28,28 @@ def _rays(rig: StereoRig, px: np.ndarray) -> np.ndarray:
     return np.c_[flat.reshape(-1, 2), np.ones(len(px))]
 
 
+def _depths_mm(times_s: np.ndarray, matched_s: np.ndarray, matched_mm: np.ndarray) -> np.ndarray:
+    """For each frame, varying only as much as the matches do beyond their own noise."""
+    off = np.abs(matched_mm - np.median(matched_mm))
+    kept = off <= 6 * np.median(off)  # four standard deviations: beyond, it was another ear
+    matched_s, matched_mm = matched_s[kept], matched_mm[kept].astype(float)
+    noise = noise_samples(matched_mm).mean()
+    sway = matched_mm.var() - noise
+    if sway < 3 * noise * np.sqrt(2 / len(matched_mm)):  # within three standard errors of none
+        return np.full(len(times_s), matched_mm.mean())
+    filled = np.interp(times_s, matched_s, matched_mm - matched_mm.mean())
+    smoothed = gaussian_filter1d(filled, DEPTH_SMOOTHING_S / np.median(np.diff(times_s)))
+    kept_variance = np.interp(matched_s, times_s, smoothed).var() + 1e-9
+    return matched_mm.mean() + smoothed * np.sqrt(sway / kept_variance)
+
+
 def _path_mm(ear: Ear, times_s: np.ndarray, rig: StereoRig) -> np.ndarray | Missing:
     track = ear.trajectory.track
-    depths = track.seen.points_mm[:, 2]
-    matched = np.isfinite(depths)
+    matched = np.isfinite(track.seen.points_mm[:, 2])
     if matched.mean() < MIN_MATCHED_SHARE * matched_frames_share(times_s):
         return Missing("the ear does not match between the eyes")
-    filled = np.interp(
-        times_s, times_s[track.frames[matched]], median_filter(depths[matched], 3, mode="nearest")
-    )
-    smoothed = gaussian_filter1d(filled, DEPTH_SMOOTHING_S / np.median(np.diff(times_s)))
-    return _rays(rig, ear.trajectory.centres_px) * smoothed[:, None]
+    depths = _depths_mm(times_s, times_s[track.frames[matched]], track.seen.points_mm[matched, 2])
+    return _rays(rig, ear.trajectory.centres_px) * depths[:, None]
 
 
 def with_millimetres(
@@ -77,9 +89,13 @@ def with_millimetres(
 
 
 def ears_per_m2(
-    ears: list[Ear], outline_px: np.ndarray, rig: StereoRig | Missing, up: np.ndarray | None
+    ears: list[Ear],
+    outline_px: np.ndarray,
+    range_mm: tuple[float, float] | None,
+    rig: StereoRig | Missing,
+    up: np.ndarray | None,
 ) -> Value:
-    """The count over the area that the outline encloses on a level plane through the ears."""
+    """The count over the area within the outline and the range, on the ears' level plane."""
     places = [ear.points_mm.mean(0) for ear in ears if ear.points_mm is not None]
     if isinstance(rig, Missing):
         return rig
@@ -90,7 +106,14 @@ def ears_per_m2(
     rays = polylines.unit(
         _rays(rig, polylines.resample(np.vstack([outline_px, outline_px[:1]]), 400))
     )
-    if (rays @ up).max() > -np.sin(np.radians(MIN_DEPRESSION_DEG)):
+    descents, (near_mm, far_mm) = -rays @ up, range_mm or (0, np.inf)
+    drop_mm = -np.median(np.array(places) @ up)
+    corners = rays * (drop_mm / descents.clip(1e-6))[:, None]
+    in_reach = corners[:, 2] <= far_mm
+    if drop_mm <= 0 or (descents[in_reach] < np.sin(np.radians(MIN_DEPRESSION_DEG))).any():
         return Missing("the view is too flat for an area")
-    corners = rays * (np.median(np.array(places) @ up) / (rays @ up))[:, None]
+    # Corners outside the range slide along the plane to its limit, where they enclose nothing.
+    away = np.array([0, 0, 1]) - up[2] * up
+    beyond_mm = corners[:, 2] - corners[:, 2].clip(near_mm, far_mm)
+    corners -= beyond_mm[:, None] * away / max(away[2], 1e-9)
     return len(ears) / (abs(np.cross(corners[:-1], corners[1:]).sum(0) @ up) / 2e6)

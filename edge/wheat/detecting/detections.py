@@ -14,7 +14,7 @@ class Detections:
     centres_px: np.ndarray  # (ears, 2)
     sides_px: np.ndarray  # (ears, 2): width, height
     scores: np.ndarray
-    looks: np.ndarray  # (ears, features) of appearance; no features when there is no picture
+    patterns: np.ndarray  # (ears, features) of appearance; no features when there is no picture
     points_mm: np.ndarray  # (ears, 3) in the left camera's frame; NaN where depth is not known
     steps_px: np.ndarray  # (ears, 2) moved since the frame before, by its own texture; or NaN
 

@@ -1,36 +1,38 @@
 """Natural frequency and damping, by fitting an oscillator's spectrum to a record of sway.
 
-The fit is Whittle's likelihood. All records share the wind's spectrum, which starts as a power law.
+The fit is Whittle's likelihood. All records share the wind's spectrum and a usual damping, and
+both are learnt from the records themselves.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.signal.windows import tukey
+from scipy.special import softmax
 
 from edge.core.traits import Missing
+from edge.wheat.tracking.oscillators import DAMPING_RATIO
 
-BAND_HZ = (0.3, 5.0)
+BAND_HZ = (0.3, 5.0)  # slower motion is drift, and faster is flutter
 FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 140)
-DAMPING_RATIOS = np.geomspace(0.025, 0.6, 10)
-USUAL_DAMPING, DAMPING_LOG_SPREAD = 0.1, 0.8
-# Flat below a corner in hertz, and falling above it. Turbulence falls at 5/3.
-WIND_SHAPES = ((0, 0), (0, 0.8), (0.4, 5 / 3), (0.6, 2))
-GUST_ROUNDS, GUST_DOUBT, MAX_GUST_BIN_HZ = 6, 5.0, 0.12
-MIN_RECORD_S, MIN_CYCLES = 4.0, 4.0
-MAX_DAMPING = 0.4
-MAX_ERROR_SHARE = 0.2
-# Any spectrum has a knee somewhere. A resonance also holds a fair share of the motion.
-PEAK_WIDTH, MIN_PEAK_SHARE = 0.3, 0.15
-SMOOTHING_HZ = 0.12
-DYNAMIC_RANGE = 0.003
-TAPER_SHARE = 0.08
-# Neighbouring bins of a tapered, gap-filled record are not independent.
-BIN_WEIGHT = 0.8
-TINY = 1e-37
+DAMPING_RATIOS = np.geomspace(0.02, 0.6, 12)
+DAMPING_LOG_SPREAD = 0.35  # between the ears of one view
+EDDY_HZ = 0.4  # above this, turbulence falls as the frequency to the power of -5/3
+ROUNDS = 12  # after which the wind and the fits have stopped changing each other
+GUST_DOUBT_EARS = 2.0  # so many must show a peak before it is half believed to be the wind's
+SMOOTHING_HZ = 0.12  # about half a resonance's width
+DYNAMIC_RANGE = 0.003  # of the peak's power: below it lie collisions and flutter
+PARALLAX_SHARE = 0.5  # of the camera's motion: near ears can move by that much more than the soil
+MIN_CYCLES = 4  # fewer cannot be told from a gust
+MAX_DAMPING_RATIO = 0.4  # with more, a spectrum has a knee and no peak
+MAX_ERROR_SHARE = 0.2  # of a frequency: cultivars differ by less
+MIN_PEAK_SHARE = 0.15  # of the power: any spectrum has a knee, but a resonance holds motion too
 
 TOO_SHORT = Missing("followed too briefly")
 STILL = Missing("too still to show a frequency")
+NO_RESONANCE = Missing("its motion shows no clear resonance")
+LIKE_CAMERA = Missing("its sway cannot be told from the camera's own motion")
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,11 @@ def power_spectra(positions: np.ndarray, step_s: float) -> tuple[np.ndarray, np.
     # Differencing first keeps slow, large gusts from leaking over the rest of the spectrum.
     steps = np.diff(positions, axis=1)
     count = steps.shape[1]
-    ramp = (np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5) / (TAPER_SHARE * count)
-    taper = np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2
+    taper = tukey(count, 0.16)
     frequencies = np.fft.rfftfreq(count, step_s)[1:]
     power = np.abs(np.fft.rfft((steps - steps.mean(1, keepdims=True)) * taper)[:, 1:]) ** 2
-    return frequencies, power * 2 / (count * taper @ taper) / (
-        2 * np.sin(np.pi * frequencies * step_s)
-    ) ** 2
+    differencing_gain = (2 * np.sin(np.pi * frequencies * step_s)) ** 2
+    return frequencies, power * 2 / (count * taper @ taper) / differencing_gain
 
 
 def along_main_axis(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,96 +76,127 @@ def mean_spectrum(times_s: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return np.c_[frequencies, power.mean(0)][frequencies <= BAND_HZ[1]]
 
 
-def find_resonances(
-    times_s: np.ndarray, records: np.ndarray, followed_s: np.ndarray, least_sway: np.ndarray
-) -> list[Resonance | Missing]:
-    """`records` is (records, frames) positions. An RMS under `least_sway` counts as still."""
-    if not len(records) or np.ptp(times_s) < MIN_RECORD_S:
-        return [TOO_SHORT] * len(records)
-    frequencies, power = power_spectra(*resample_evenly(times_s, records))
-    in_band = (frequencies >= BAND_HZ[0]) & (frequencies <= min(BAND_HZ[1], 0.7 * frequencies[-1]))
-    if frequencies[-1] < 2.5:
-        return [Missing("too few frames a second")] * len(records)
-    noise = np.median(
-        power[:, frequencies > 0.7 * frequencies[-1]], axis=1, keepdims=True
-    ) / np.log(2)
-    frequencies, power = frequencies[in_band], power[:, in_band] - noise
-    sways = power.sum(1) > np.maximum(least_sway**2, noise[:, 0] * len(frequencies))
+@dataclass(frozen=True)
+class SwaySpectra:
+    frequencies_hz: np.ndarray
+    power: np.ndarray  # (records, bins), less the noise, so it can be negative
+    noise: np.ndarray  # (records, 1)
+    clear: np.ndarray  # (records, bins): stronger than what the camera's motion can leave behind
+    sways: np.ndarray  # (records,)
+    is_shaken: np.ndarray  # (records,): the camera's motion alone would pass for sway
 
-    results: list[Resonance | Missing] = [STILL] * len(records)
-    if sways.any():
-        fits = _fit(frequencies, power[sways], noise[sways])
-        for index, fit in zip(np.flatnonzero(sways), fits, strict=True):
-            in_peak = np.abs(np.log(frequencies / fit.frequency_hz)) < PEAK_WIDTH
-            share = power[index, in_peak].sum() / power[index].sum()
-            results[index] = _judge(fit, share, followed_s[index], frequencies[-1])
+
+def sway_spectra(
+    times_s: np.ndarray, paths: np.ndarray, camera_paths: np.ndarray, least_sway: np.ndarray
+) -> SwaySpectra | Missing:
+    """`paths` is (records, frames, 2), and `camera_paths` the motion that was taken out of them.
+
+    A record whose root mean square is under `least_sway` counts as still.
+    """
+    if not len(paths) or np.ptp(times_s) < MIN_CYCLES:
+        return TOO_SHORT
+    (frequencies, power), (_, camera_power) = (
+        power_spectra(*resample_evenly(times_s, along_main_axis(motion)[0]))
+        for motion in (paths, camera_paths)
+    )
+    if frequencies[-1] < BAND_HZ[1] / 2:
+        return Missing("too few frames a second")
+    only_noise = frequencies > 0.7 * frequencies[-1]
+    # The median of a bin's power is ln 2 times its mean.
+    noise, shake = (
+        np.median(part[:, only_noise], axis=1, keepdims=True) / np.log(2)
+        for part in (power, camera_power)
+    )
+    in_band = (frequencies >= BAND_HZ[0]) & (frequencies <= BAND_HZ[1]) & ~only_noise
+    clear = (power >= PARALLAX_SHARE**2 * camera_power)[:, in_band]
+    # A camera that shakes at all frequencies does so too at those where it could not be taken out.
+    left_in = (shake - smoothed(frequencies, camera_power)).clip(0)
+    power, noise = (power - left_in)[:, in_band] - noise, noise + shake * PARALLAX_SHARE**2
+    least_power = np.maximum(least_sway**2, noise[:, 0] * in_band.sum())
+    sways, is_shaken = (
+        part.sum(1) > least_power for part in (power * clear, camera_power[:, in_band])
+    )
+    return SwaySpectra(frequencies[in_band], power, noise, clear, sways, is_shaken)
+
+
+def smoothed(frequencies: np.ndarray, power: np.ndarray) -> np.ndarray:
+    return gaussian_filter1d(power, max(SMOOTHING_HZ / (frequencies[1] - frequencies[0]), 1)).clip(
+        0
+    )
+
+
+def find_resonances(
+    spectra: SwaySpectra, followed_s: np.ndarray, rounds: int = ROUNDS
+) -> list[Resonance | Missing]:
+    results: list[Resonance | Missing] = [LIKE_CAMERA if x else STILL for x in spectra.is_shaken]
+    frequencies, sways = spectra.frequencies_hz, np.flatnonzero(spectra.sways)
+    if not len(sways):
+        return results
+    power, noise, clear = spectra.power[sways], spectra.noise[sways], spectra.clear[sways]
+    lowest_hz, highest_hz = FREQUENCIES_HZ[0], min(FREQUENCIES_HZ[-1], frequencies[-1])
+    for index, fit in zip(sways, _fit(frequencies, power, noise, clear, rounds), strict=True):
+        hertz, error_hz = fit.frequency_hz, fit.frequency_error_hz
+        peak = spectra.power[index, np.abs(np.log(frequencies / hertz)) < 0.3].sum()
+        if followed_s[index] < MIN_CYCLES / min(hertz, 1):
+            results[index] = TOO_SHORT
+        elif not spectra.clear[index, np.abs(frequencies - hertz).argsort()[:3]].any():
+            results[index] = LIKE_CAMERA
+        elif (
+            1.1 * lowest_hz < hertz < highest_hz / 1.1
+            and fit.damping_ratio < MAX_DAMPING_RATIO
+            and error_hz < MAX_ERROR_SHARE * hertz
+            and peak > MIN_PEAK_SHARE * spectra.power[index].sum()
+        ):
+            results[index] = fit
+        else:
+            results[index] = NO_RESONANCE
     return results
 
 
-def _judge(
-    fit: Resonance, peak_share: float, followed_s: float, highest_hz: float
-) -> Resonance | Missing:
-    if followed_s < max(MIN_RECORD_S, MIN_CYCLES / fit.frequency_hz):
-        return TOO_SHORT
-    in_range = (
-        1.1 * FREQUENCIES_HZ[0] < fit.frequency_hz < 0.9 * min(FREQUENCIES_HZ[-1], highest_hz)
-    )
-    if (
-        not in_range
-        or peak_share < MIN_PEAK_SHARE
-        or fit.damping_ratio > MAX_DAMPING
-        or fit.frequency_error_hz > MAX_ERROR_SHARE * fit.frequency_hz
-    ):
-        return Missing("its motion shows no clear resonance")
-    return fit
+def _stiffness(frequencies: np.ndarray, log_fits: np.ndarray) -> np.ndarray:
+    """(fits, bins): the inverse of the power response, from logarithms of frequency and damping."""
+    natural, damping = np.exp(log_fits).T[..., None]
+    ratio = frequencies / natural
+    return (1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2
 
 
-def _fit(frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray) -> list[Resonance]:
-    """`power` has had the noise taken off, so it can be negative."""
-    natural, damping = (grid.ravel() for grid in np.meshgrid(FREQUENCIES_HZ, DAMPING_RATIOS))
-    ratio = frequencies[:, None] / natural
-    stiffness = (1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2  # the inverse of the response
-    # Single precision halves the time of the products and logarithms, which are most of the work.
-    stiffness = stiffness.astype(np.float32)
-    log_stiffness = np.log(stiffness)
-    prior = 0.5 * (np.log(damping / USUAL_DAMPING, dtype=np.float32) / DAMPING_LOG_SPREAD) ** 2
+def _fit(
+    frequencies: np.ndarray, power: np.ndarray, noise: np.ndarray, clear: np.ndarray, rounds: int
+) -> list[Resonance]:
+    """`power` has had the noise taken off, so it can be negative. Only `clear` bins count."""
+    # Single precision halves the time of the products below, which are most of the work.
+    grid = np.log(np.meshgrid(FREQUENCIES_HZ, DAMPING_RATIOS), dtype=np.float32).reshape(2, -1).T
+    stiffness = _stiffness(frequencies, grid).T.astype(np.float32)
+    log_stiffness, bin_hz = np.log(stiffness), frequencies[1] - frequencies[0]
 
-    width = max(SMOOTHING_HZ / (frequencies[1] - frequencies[0]), 1)
-    smoothed = gaussian_filter1d(power, width, axis=1)
-    # Far below its peak, a real ear's spectrum shows collisions and flutter, not the oscillator.
-    floor = noise + DYNAMIC_RANGE * smoothed.max(1, keepdims=True)
-
-    def trust(signal: np.ndarray) -> np.ndarray:
-        """A bin's weight falls as it sinks into the noise, which keeps the fit a matrix product."""
-        return (signal / (signal + floor)) ** 2 + 1e-12
-
-    def misfits(wind: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        relative, weights = (own.astype(np.float32) for own in (weights * power / wind, weights))
+    expected = smoothed(frequencies, power * clear)
+    floor = noise + DYNAMIC_RANGE * expected.max(1, keepdims=True)
+    decline = -5 / 3 * np.log(np.hypot(frequencies, EDDY_HZ))
+    smooth = np.exp(decline)
+    wind, usual = smooth, np.log(DAMPING_RATIO)
+    for _ in range(rounds):
+        # A bin's weight falls as it sinks into the noise, which keeps the fit a matrix product.
+        weights = (clear * (expected / (expected + floor)) ** 2 + 1e-12).astype(np.float32)
+        relative, total = (weights * power / wind).astype(np.float32), weights.sum(1, keepdims=True)
         # Half of the clipped sum stands in where noise cancels the signal.
-        scale = np.maximum(relative @ stiffness, (relative.clip(0) / 2) @ stiffness)
-        misfit = np.log(scale + TINY) * weights.sum(1, keepdims=True) - weights @ log_stiffness
-        return BIN_WEIGHT * (misfit + weights @ np.log(wind, dtype=np.float32)[:, None]) + prior
-
-    weights = trust((smoothed - noise / 2).clip(0) + 0.02 * noise)
-    winds = (np.hypot(frequencies, corner) ** -slope for corner, slope in WIND_SHAPES)
-    wind, misfit = min(
-        ((wind, misfits(wind, weights)) for wind in winds), key=lambda own: own[1].min(1).sum()
-    )
-    # The gusts of this one window have peaks of their own, which every record shows alike.
-    # In a short record the bins are too wide to tell such a peak from a resonance.
-    for _ in range(GUST_ROUNDS if frequencies[1] - frequencies[0] < MAX_GUST_BIN_HZ else 0):
-        fitted = wind / stiffness[:, misfit.argmin(1)].T
-        fitted *= np.average(power.clip(0) / fitted, 1, weights, keepdims=True)
-        weights = trust(fitted)
-        excess = ((weights * power / fitted).sum(0).clip(0) + GUST_DOUBT) / (
-            weights.sum(0) + GUST_DOUBT
-        )
-        wind = wind * excess
-        misfit = misfits(wind, weights)
-    belief = np.exp(misfit.min(1, keepdims=True) - misfit, dtype=float)
-    belief /= belief.sum(1, keepdims=True)
-    estimates = []
-    for grid in (natural, damping):
-        mean = belief @ grid
-        estimates += [mean, np.sqrt(np.maximum(belief @ grid**2 - mean**2, 0))]
-    return [Resonance(*fit) for fit in np.transpose(estimates).tolist()]
+        scales = np.maximum(relative @ stiffness, (relative.clip(0) / 2) @ stiffness) / total
+        misfit = np.log(scales) * total - weights @ log_stiffness
+        misfit += ((grid[:, 1] - float(usual)) / DAMPING_LOG_SPREAD) ** 2 / 2
+        belief = softmax(-misfit, axis=1)
+        fits = belief @ grid
+        usual = (fits[:, 1].sum() + np.log(DAMPING_RATIO)) / (len(fits) + 1)
+        response = 1 / _stiffness(frequencies, fits)
+        response *= (relative.clip(0) / response).sum(1, keepdims=True) / total
+        # The gusts of this one window have peaks of their own, which all records show alike.
+        shown = (weights * power / response).sum(0).clip(0)
+        wind = (shown + GUST_DOUBT_EARS * smooth) / (weights.sum(0) + GUST_DOUBT_EARS)
+        # They scatter about a power law, whose slope differs with the field and the weather.
+        trust = weights.sum(0) / (weights.sum(0) + GUST_DOUBT_EARS)
+        smooth = np.exp(np.polyval(np.polyfit(decline, np.log(wind), 1, w=trust**0.5), decline))
+        smooth *= np.average(wind / smooth, weights=trust)
+        if bin_hz > SMOOTHING_HZ:  # a short record cannot tell such a peak from a resonance
+            wind = smooth
+        expected = wind * response
+    errors = np.sqrt((belief @ grid.astype(float) ** 2 - fits.astype(float) ** 2).clip(0))
+    values = np.exp(fits)
+    return [Resonance(*fit) for fit in np.dstack([values, values * errors]).reshape(-1, 4).tolist()]

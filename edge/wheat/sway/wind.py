@@ -7,9 +7,9 @@ import numpy as np
 from edge.core.traits import Missing, Value
 from edge.wheat.sway.ears import Ear
 
-STRETCH_S = 5.0
+STRETCH_S = 5.0  # several swings, and shorter than most lulls
 MIN_REACH_S = 60.0
-MIN_WIND_M_S = 0.2
+MIN_WIND_M_S = 0.2  # a cup anemometer stalls below this
 REFERENCE_WIND_M_S = 10.0
 GRAVITY_MM_S2 = 9810.0
 
@@ -32,25 +32,22 @@ class Stretch:
 
 
 def stretches(wind: Wind, ears: list[Ear], times_s: np.ndarray) -> list[Stretch]:
-    """Root mean square wind and median sway, for each stretch that has a reading near it."""
+    """Root mean square wind and median sway, of stretches with a reading and known paths."""
     if not ears or not len(wind.times_s):
         return []
     elapsed = times_s - times_s[0]
     speeds = np.interp(elapsed, wind.times_s, wind.speeds_m_s)
-    offsets = np.array([ear.trajectory.centres_px - ear.trajectory.track.centre_px for ear in ears])
+    paths = np.array([ear.trajectory.centres_px for ear in ears])
+    known = np.array([ear.trajectory.is_known for ear in ears])
     found = []
     for frames in np.array_split(
         np.arange(len(elapsed)), min(max(round(elapsed[-1] / STRETCH_S), 1), len(elapsed))
     ):
-        if np.abs(wind.times_s - elapsed[frames].mean()).min() <= wind.reach_s:
-            sway = np.median(np.sqrt(offsets[:, frames].var(1).sum(1)))
-            found.append(
-                Stretch(
-                    float(elapsed[frames[0]]),
-                    float(np.sqrt(np.mean(speeds[frames] ** 2))),
-                    float(sway),
-                )
-            )
+        followed = np.ix_(known[:, frames].mean(1) > 0.5, frames)
+        if followed[0].size and np.abs(wind.times_s - elapsed[frames].mean()).min() <= wind.reach_s:
+            variances = paths[followed].var(1, where=known[followed][..., None]).sum(1)
+            speed, sway = np.sqrt(np.mean(speeds[frames] ** 2)), np.median(np.sqrt(variances))
+            found.append(Stretch(float(elapsed[frames[0]]), float(speed), float(sway)))
     return found
 
 

@@ -12,13 +12,11 @@ from edge.core.polylines import norms
 
 POSITION, VELOCITY, PUSH, REST = range(4)
 USUAL_HZ = 1.3  # the mean of sixteen cereal cultivars is 1.37 Hz
-FREQUENCY_RANGE_HZ = (0.6, 2.6)
-DAMPING_RATIO = 0.12
-GUST_S = 0.35
-FREQUENCY_MEMORY_S = 8.0
-REST_DRIFT = 0.02  # of the wind's variance, each second
-BUFFET_SHARE = 0.02
-LONGEST_STEP_S = 0.04
+DAMPING_RATIO = 0.08  # usual for a cereal's stem
+GUST_S = 0.35  # for which the wind's push stays much the same
+FREQUENCY_MEMORY_S = 8.0  # about ten swings
+ROOT_DRIFT_S = 50.0  # in which a growing or leaning stem may shift by a gust's deflection
+LONGEST_STEP_S = 0.04  # for which three terms of the exponential series are enough
 _PLACES = np.isin(range(4), (POSITION, REST))
 
 
@@ -29,12 +27,11 @@ class Oscillators:
         # Running means of squared speed and squared acceleration, whose ratio gives a frequency.
         self._energy = np.zeros((0, 2))
 
-    def add(
-        self, positions: np.ndarray, like: np.ndarray, wind_px2: float, jitter_px2: np.ndarray
-    ) -> None:
-        """New ears start out swaying as `like`, a state relative to its rest position."""
-        state = like + (positions - like[POSITION])[:, None] * _PLACES[:, None]
-        sway = 3 * wind_px2
+    def add(self, positions: np.ndarray, wind_px2: float, jitter_px2: np.ndarray) -> None:
+        """New ears start out swaying as the others do on average."""
+        usual = self.state.sum(0) / max(len(self.state), 1)
+        state = usual + (positions - usual[POSITION])[:, None] * _PLACES[:, None]
+        sway = 3 * wind_px2  # resonance makes a swing larger than the push behind it
         covariance = np.diag([0, sway * (2 * np.pi * USUAL_HZ) ** 2, wind_px2, sway])
         covariance = covariance + jitter_px2[:, None, None] * _PLACES * _PLACES[:, None]
         self.state = np.concatenate([self.state, state])
@@ -43,18 +40,18 @@ class Oscillators:
 
     def keep(self, kept: np.ndarray) -> None:
         self.state, self.covariance, self._energy = (
-            own.compress(kept, 0) for own in (self.state, self.covariance, self._energy)
+            part.compress(kept, 0) for part in (self.state, self.covariance, self._energy)
         )
 
     def _squared_rates(self) -> np.ndarray:
         usual = (2 * np.pi * USUAL_HZ) ** 2
+        # A new ear has the usual frequency until it has moved for about a second.
         doubt = 0.15 * self._energy[:, 0].mean() + 1
         rates = (self._energy[:, 1] + doubt * usual) / (self._energy[:, 0] + doubt)
-        lowest, highest = ((2 * np.pi * hertz) ** 2 for hertz in FREQUENCY_RANGE_HZ)
-        return np.minimum(np.maximum(rates, lowest), highest)
+        return np.minimum(np.maximum(rates, usual / 4), usual * 4)  # within an octave
 
     def predict(self, elapsed_s: float, wind_px2: float) -> None:
-        if not len(self.state):
+        if not len(self.state) or elapsed_s <= 0:
             return
         steps = math.ceil(elapsed_s / LONGEST_STEP_S)
         step_s, stiffness = elapsed_s / steps, self._squared_rates()
@@ -66,7 +63,7 @@ class Oscillators:
         identity = np.eye(4)
         transition = identity + change + change @ change @ (identity / 2 + change / 6)
         transposed = np.ascontiguousarray(transition.transpose(0, 2, 1))
-        rates = [0, BUFFET_SHARE * (2 * np.pi * USUAL_HZ) ** 3, 2 / GUST_S, REST_DRIFT]
+        rates = [0, 0, 2 / GUST_S, 1 / ROOT_DRIFT_S]
         noise = np.diag(rates) * wind_px2 * step_s
         for _ in range(steps):
             self.state = transition @ self.state

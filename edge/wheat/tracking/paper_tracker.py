@@ -24,7 +24,9 @@ def _similarity(last: Detections, headings: np.ndarray, found: Detections) -> np
     steps = found.centres_px - last.centres_px
     distances = np.linalg.norm(steps, axis=1)
     areas = last.sides_px.prod(1) / found.sides_px.prod(1)
-    correlation = (last.looks * found.looks).sum(1).clip(0) if found.looks.shape[1] else 1.0
+    correlation = (
+        (last.patterns * found.patterns).sum(1).clip(0) if found.patterns.shape[1] else 1.0
+    )
     total = (
         DISTANCE * (1 - distances / GATE_PX)
         + HISTOGRAM * correlation
@@ -36,7 +38,8 @@ def _similarity(last: Detections, headings: np.ndarray, found: Detections) -> np
 
 
 class PaperTracker:
-    def __init__(self) -> None:
+    def __init__(self, min_score: float = MIN_EAR_SCORE) -> None:
+        self._min_score = min_score
         self._last = Detections.from_boxes(np.zeros((0, 4)), np.zeros(0))
         self._ids, self._headings, self._seen_s = np.zeros(0, int), np.zeros((0, 2)), np.zeros(0)
         self._next_id = 1
@@ -56,32 +59,37 @@ class PaperTracker:
         ).reshape(-1, HISTOGRAM_BINS)
         return unit(counts - counts.mean(1, keepdims=True))
 
-    def update(self, time_s: float, found: Detections) -> np.ndarray:
-        sure = found.scores >= MIN_EAR_SCORE
+    def update(
+        self, time_s: float, found: Detections, size_px: tuple[int, int] | None = None
+    ) -> np.ndarray:
+        sure = found.scores >= self._min_score
         ears = found[sure]
-        own, headings = np.full(len(ears), NO_EAR), np.zeros((len(ears), 2))
+        ear_ids, headings = np.full(len(ears), NO_EAR), np.zeros((len(ears), 2))
         waiting = time_s - self._seen_s < FORGET_S
         if len(ears) and len(self._last):
             rows, tracks = nearby_pairs(ears.centres_px, self._last.centres_px, CANDIDATES)
             similarity = _similarity(self._last[tracks], self._headings[tracks], ears[rows])
             pairs = best_pairs(rows, tracks, similarity - MIN_SIMILARITY)
             rows, tracks = rows[pairs], tracks[pairs]
-            own[rows], waiting[tracks] = self._ids[tracks], False
+            ear_ids[rows], waiting[tracks] = self._ids[tracks], False
             headings[rows] = unit(ears.centres_px[rows] - self._last.centres_px[tracks])
-        new = np.flatnonzero(own == NO_EAR)
-        own[new] = self._next_id + np.arange(len(new))
+        new = np.flatnonzero(ear_ids == NO_EAR)
+        ear_ids[new] = self._next_id + np.arange(len(new))
         self._next_id += len(new)
 
         self._last = Detections.concatenate([self._last[waiting], ears])
-        self._ids = np.concatenate([self._ids[waiting], own])
+        self._ids = np.concatenate([self._ids[waiting], ear_ids])
         self._headings = np.concatenate([self._headings[waiting], headings])
         self._seen_s = np.concatenate([self._seen_s[waiting], np.full(len(ears), time_s)])
         ids = np.full(len(found), NO_EAR)
-        ids[sure] = own
+        ids[sure] = ear_ids
         return ids
 
+    def expected_steps(self, time_s: float, ids: np.ndarray) -> np.ndarray:
+        return np.zeros((len(ids), 2))
+
     @staticmethod
-    def merge(tracks: list[Track], frame_count: int) -> list[Track]:
+    def merge(tracks: list[Track], frame_count: int, min_score: float) -> list[Track]:
         """Tracks shorter than the mean join longer ones, the last to end first."""
         mean = sum(len(track.frames) for track in tracks) / max(len(tracks), 1)
         long = [track for track in tracks if len(track.frames) >= mean]

@@ -4,18 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d
 
 from edge.core.assignment import nearest
 from edge.wheat.tracking.oscillators import DAMPING_RATIO, USUAL_HZ
-from edge.wheat.tracking.tracks import Track
+from edge.wheat.tracking.tracks import NEIGHBOURS, Track, gaps_to
 
-NEIGHBOURS = 8
-GUST_SMOOTHING_S = 0.04
-LONGEST_BRIDGE_S = 1.0
-SHARED_WIND = 0.9
-STIFFNESS = 1.0
-PULL_TO_REST = 0.01
+LONGEST_BRIDGE_S = 1.0  # about one swing: further from a sighting, an ear's place is unknown
+WIND_SHARE = 0.2  # of an ear's variance: how much wind its neighbours leave unexplained
+PULL_TO_REST = 0.01  # followed back from a first sighting, a damped swing would grow without bound
 
 
 @dataclass(frozen=True)
@@ -23,6 +19,23 @@ class Trajectory:
     track: Track
     centres_px: np.ndarray  # (frames, 2), for the whole window
     is_known: np.ndarray  # (frames,): seen, or near enough to sightings to be bridged
+    camera_px: np.ndarray  # (frames, 2): the camera's own motion, which `centres_px` is without
+    size_px: np.ndarray | None  # of the pictures; None when there are only detections
+
+    @property
+    def picture_px(self) -> np.ndarray:
+        """Where the ear is in each picture."""
+        return self.centres_px + self.camera_px
+
+    def boxes_px(self) -> tuple[np.ndarray, np.ndarray]:
+        """Left, top, width and height within the picture, and the frames that show the ear."""
+        centres, half = self.picture_px, self.track.sides_px / 2
+        low, high, shown = centres - half, centres + half, self.is_known
+        if self.size_px is not None:
+            low, high = low.clip(0, self.size_px), high.clip(0, self.size_px)
+            shown = shown & ((centres >= 0) & (centres <= self.size_px)).all(1)
+            shown |= self.is_known & ~shown.any()  # a tip at the edge is still an ear
+        return np.hstack([low, high - low]), shown
 
     @property
     def measured_px(self) -> np.ndarray:
@@ -47,9 +60,10 @@ def _wind_of(stencil: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     )  # type: ignore[return-value]
 
 
-def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray, stiffness: float) -> np.ndarray:
-    """Offsets from the track's centre that balance the sightings against unexplained wind."""
+def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray) -> np.ndarray:
+    """Centres that balance the sightings against unexplained wind."""
     count = stencil.shape[1]
+    stiffness = track.jitter_px2 / (WIND_SHARE * track.variance_px2 + 0.01)
     bands, targets = np.zeros((3, count + 2)), np.zeros((count + 2, 2))
     for first in range(3):
         targets[first : first + count] += stiffness * stencil[first, :, None] * wind
@@ -57,55 +71,39 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray, stiffness: float) 
             bands[second - first, first : first + count] += (
                 stiffness * stencil[first] * stencil[second]
             )
-    # Followed back from its first sighting, a damped swing would grow without bound.
     bands[0] += 1e-9 + stiffness * PULL_TO_REST
     bands[0, track.frames] += 1
     targets[track.frames] += track.seen.centres_px - track.centre_px
-    return solveh_banded(bands, targets, lower=True, check_finite=False)
+    return track.centre_px + solveh_banded(bands, targets, lower=True, check_finite=False)
 
 
-def _is_known(track: Track, times_s: np.ndarray) -> np.ndarray:
-    seen_s = times_s[track.frames]
-    following = np.searchsorted(seen_s, times_s).clip(1, len(seen_s) - 1)
-    return (
-        np.minimum(np.abs(seen_s[following] - times_s), np.abs(seen_s[following - 1] - times_s))
-        <= LONGEST_BRIDGE_S
-    )
-
-
-def _stiffness(track: Track) -> float:
-    return STIFFNESS * track.jitter_px2 / (0.2 * track.variance_px2 + 0.01)
-
-
-def smooth_alone(tracks: list[Track], times_s: np.ndarray) -> list[Trajectory]:
-    """Each as a usual ear in no wind, which is enough to find its frequency roughly."""
-    stencil, calm = _stencil(times_s, USUAL_HZ), np.zeros((len(times_s) - 2, 2))
-    return [
-        Trajectory(t, t.centre_px + _fit(t, stencil, calm, _stiffness(t)), _is_known(t, times_s))
-        for t in tracks
-    ]
+def smooth_alone(
+    track: Track, times_s: np.ndarray, camera_px: np.ndarray, size_px: np.ndarray | None
+) -> Trajectory:
+    """As a usual ear in no wind, which is enough to find its frequency roughly."""
+    centres = _fit(track, _stencil(times_s, USUAL_HZ), np.zeros((len(times_s) - 2, 2)))
+    is_known = gaps_to(times_s[track.frames], times_s) <= LONGEST_BRIDGE_S
+    return Trajectory(track, centres, is_known, camera_px, size_px)
 
 
 def smooth_together(
     rough: list[Trajectory], times_s: np.ndarray, frequencies_hz: list[float]
 ) -> list[Trajectory]:
     """Each at its own frequency, in the wind that its neighbours show."""
-    tracks = [trajectory.track for trajectory in rough]
     stencils = [_stencil(times_s, frequency) for frequency in frequencies_hz]
-    winds = np.zeros((len(tracks), len(times_s) - 2, 2), np.float32)
-    if len(tracks) > NEIGHBOURS:
-        seen = np.zeros((len(tracks), len(times_s), 1), np.float32)
-        for index, (trajectory, track) in enumerate(zip(rough, tracks, strict=True)):
-            seen[index, track.frames] = 1
-            winds[index] = _wind_of(stencils[index], trajectory.centres_px - track.centre_px)
+    winds = np.zeros((len(rough), len(times_s) - 2, 2), np.float32)
+    if len(rough) > NEIGHBOURS:
+        seen = np.zeros((len(rough), len(times_s), 1), np.float32)
+        for index, path in enumerate(rough):
+            seen[index, path.track.frames] = 1
+            winds[index] = _wind_of(stencils[index], path.centres_px - path.track.centre_px)
         seen = seen[:, 1:-1]
         winds *= seen
-        centres = np.array([track.centre_px for track in tracks])
+        centres = np.array([path.track.centre_px for path in rough])
         around = nearest(centres, centres, NEIGHBOURS + 1)[:, 1:].T
-        shared = sum(winds[own] for own in around) / (sum(seen[own] for own in around) + 0.5)
-        blur = GUST_SMOOTHING_S / np.median(np.diff(times_s))
-        winds = SHARED_WIND * gaussian_filter1d(shared, blur, axis=1)
+        # The extra one is a calm neighbour, for frames in which few are seen.
+        winds[:] = sum(winds[ring] for ring in around) / (sum(seen[ring] for ring in around) + 1)
     return [
-        replace(own, centres_px=t.centre_px + _fit(t, stencil, wind, _stiffness(t)))
-        for own, t, stencil, wind in zip(rough, tracks, stencils, winds, strict=True)
+        replace(path, centres_px=_fit(path.track, stencil, wind))
+        for path, stencil, wind in zip(rough, stencils, winds, strict=True)
     ]

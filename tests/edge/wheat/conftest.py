@@ -10,7 +10,7 @@ from edge.wheat.analysis import analyse
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.tracking.trackers import TRACKERS
 from edge.wheat.tracking.window import TrackedFrame, Window
-from models.scenes.sway import sway
+from tests.edge.wheat.stems import blown_stems
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Field:
     def compare(self, result):
         """For each true ear: how often its best track is on it, and its frequency's error."""
         true = self.centres[np.round(result.times_s * 30).astype(int)]
-        found = np.array([ear.trajectory.centres_px for ear in result.ears])
+        found = np.array([ear.trajectory.picture_px for ear in result.ears])
         on = (np.linalg.norm(found[:, :, None] - true, axis=-1) < 12).mean(1)
         measured = np.array(
             [number(result.ears[best].traits["frequency_hz"]) for best in on.argmax(0)], float
@@ -57,11 +57,10 @@ class Field:
 @pytest.fixture(scope="session")
 def field():
     def make(amplitude_px, seed=0, seconds=20, ears=40):
-        rng = np.random.default_rng(seed)
-        rests, frequencies = rng.uniform(0, 700, (ears, 2)), 1.2 * np.exp(rng.normal(0, 0.17, ears))
-        centres = rests + sway(
-            rng, rests, frequencies, amplitude_px, seconds * 30, heading_rad=-0.5
-        )
-        return Field(rng, centres, frequencies, np.exp(rng.normal(np.log(50), 0.3, (ears, 2))))
+        rng = np.random.default_rng([1, seed])
+        stems, (cos, sin) = blown_stems(seed, ears, seconds), (np.cos(-0.5), np.sin(-0.5))
+        centres = 700 * stems.places + amplitude_px * stems.offsets @ [[cos, sin], [-sin, cos]]
+        sides = np.exp(rng.normal(np.log(50), 0.3, (ears, 2)))
+        return Field(rng, centres, stems.frequencies_hz, sides)
 
     return make

@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
+from edge.capture.frame import Frame
 from edge.core.assignment import best_pairs
 from edge.core.choices import TrackerName
 from edge.core.site import Site
 from edge.core.traits import Missing
+from edge.formats.mot import read_detections
 from edge.outputs.messages.bodies import wheat_messages
 from edge.wheat.analysis import analyse
 from edge.wheat.detecting.detections import Detections
@@ -95,6 +97,49 @@ def test_the_papers_tracker_follows_a_light_breeze_but_loses_to_the_default_in_a
 
     assert followed(5, TrackerName.paper) > 0.85
     assert followed(50, TrackerName.paper) < followed(50, TrackerName.rooted) - 0.1
+
+
+def test_the_minimum_score_decides_which_boxes_start_tracks_and_count():
+    found = Detections.from_boxes(
+        np.c_[[50, 200, 350], np.full((3, 3), 40.0)], np.r_[0.9, 0.5, 0.2]
+    )
+    for name in TrackerName:
+        for min_score, ears in ((0.1, 3), (0.35, 2), (0.6, 1)):
+            tracker = TRACKERS[name](min_score)
+            frames = [
+                TrackedFrame(k + 1, k / 30, found, tracker.update(k / 30, found)) for k in range(20)
+            ]
+            (result,) = analyse(Window(tuple(frames)), name, Site(), min_score=min_score)
+            assert result.traits["ears"] == ears
+
+
+def test_a_box_that_ignores_the_wind_is_no_ear(field):
+    ears = field(20)
+    ears.centres[:, :3] = ears.centres[0, :3]
+    assert ears.measure().traits["ears"] == 37
+
+
+def test_an_ear_that_swings_out_of_the_picture_keeps_its_whole_swing():
+    times, tracker, frames = np.arange(300) / 30, RootedTracker(), []
+    for number, (time_s, x) in enumerate(zip(times, 20 + 30 * np.sin(7 * times), strict=True)):
+        left = max(x - 30, 0)
+        found = Detections.from_boxes(np.array([[left, 100, x + 30 - left, 40]]), np.ones(1))
+        ids = tracker.update(time_s, found, (300, 300))
+        frames.append(TrackedFrame(number, time_s, found, ids, np.zeros((2, 2, 2))))
+    first = Frame("a", np.zeros((300, 300, 3), np.uint8))
+    (ear,) = analyse(Window(tuple(frames), first), TrackerName.rooted, Site())[0].ears
+    assert ear.traits["amplitude_px"] == pytest.approx(30 / np.sqrt(2), rel=0.03)
+    boxes, shown = ear.trajectory.boxes_px()
+    assert boxes[shown].min() >= 0
+    assert shown.mean() == pytest.approx(np.mean(20 + 30 * np.sin(7 * times) > 0), abs=0.03)
+
+
+def test_frames_may_count_from_zero(tmp_path):
+    def read(first):
+        (tmp_path / "det.txt").write_text(f"{first},1,5,5,9,9,1\n{first + 2},1,7,5,9,9,1\n")
+        return [found.boxes.tolist() for found in read_detections(tmp_path / "det.txt")]
+
+    assert read(0) == read(1) == [[[4, 4, 9, 9]], [], [[6, 4, 9, 9]]]
 
 
 def test_ghosts_are_forgotten_so_memory_stays_bounded():

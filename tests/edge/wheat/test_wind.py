@@ -9,15 +9,22 @@ from edge.wheat.sway.wind import Wind, lodging_index
 def test_sway_follows_the_square_of_the_wind(field):
     ears, times = field(0), np.arange(600) / 30
     speeds = 3 + times / 5
-    ears.centres[..., 0] += (0.5 * speeds**2 * np.sqrt(2) * np.sin(2 * np.pi * 1.2 * times))[
-        :, None
-    ]
+    swings = np.sin(2 * np.pi * ears.frequencies * times[:, None])
+    ears.centres[..., 0] += 0.5 * speeds[:, None] ** 2 * np.sqrt(2) * swings
     assert ears.measure(wind=Wind(times[::30], speeds[::30])).traits[
         "sway_per_wind_px"
     ] == pytest.approx(0.5, rel=0.05)
     assert (
         ears.measure(wind=Wind(times + 900, speeds)).traits["wind_m_s"].reason == "no wind readings"
     )
+
+
+def test_frames_in_which_ears_are_lost_stay_out_of_the_wind_fit(field):
+    ears, times = field(0), np.arange(600) / 30
+    ears.centres[..., 0] += 8 * np.sqrt(2) * np.sin(2 * np.pi * ears.frequencies * times[:, None])
+    ears.centres[300:, :30] += ears.rng.uniform(2000, 90_000, (300, 30, 2))
+    result = ears.measure(wind=Wind(times, np.full(600, 4.0)))
+    assert result.traits["sway_per_wind_px"] == pytest.approx(8 / 4**2, rel=0.05)
 
 
 def test_the_index_rises_with_softer_and_slower_stems():
