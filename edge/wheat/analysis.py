@@ -36,6 +36,7 @@ class PlotSway:
     ears: list[Ear]
     traits: Values
     stretches: list[Stretch]
+    uncounted: list[Ear]  # the window's ears that are in no plot
 
 
 @timing.stage("sway analysis")
@@ -69,6 +70,7 @@ def analyse(
         site.plot_of(ear.trajectory.track.centre_px, traits.number(ear.traits["distance_mm"]))
         for ear in ears
     ]
+    uncounted = [ear for ear, home in zip(ears, homes, strict=True) if not site.counts(home)]
 
     results = []
     for plot in site.areas:
@@ -88,7 +90,7 @@ def analyse(
                 plot_ears, _outline(window, plot), plot.distance_mm if plot else None, stereo, up
             )
         results.append(
-            PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured)
+            PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured, uncounted)
         )
     return results
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from edge.capture.quality import DARK
 from edge.outputs.page.aiming import FOR_FAULT
 from edge.outputs.report.words import counted, listed, sentence
 from edge.store.archive import Body
@@ -12,8 +13,11 @@ LOW_DISK_MB = 500
 HOT_C = 90.0  # an Orin slows itself down a little above this
 
 
+Level = Literal["fault", "warning"]
+
+
 class Notice(NamedTuple):
-    level: Literal["fault", "warning"]
+    level: Level
     title: str
     text: str = ""
 
@@ -55,7 +59,8 @@ def of_health(health: Body) -> Iterator[Notice]:
 
 def of_picture(fault: str | None) -> Iterator[Notice]:
     if fault in FOR_FAULT:
-        yield Notice("fault", f"The picture is {fault}", "Nothing is measured until it clears.")
+        level: Level = "warning" if fault == DARK else "fault"  # night comes every day
+        yield Notice(level, f"The picture is {fault}", "Nothing is measured until it clears.")
 
 
 def of_empty_plots(names: list[str], things: str, has_plots: bool) -> Iterator[Notice]:

@@ -60,7 +60,9 @@ def histogram(trait: Trait, values: np.ndarray, things: str) -> Figure | None:
     bars = [(start + i * width, start + (i + 1) * width, n) for i, n in enumerate(counts) if n]
     x = value_axis(bars[0][0], bars[-1][1], "", trait.decimals)
     y = value_axis(0, max(counts), words.heading(trait), 0)
-    return Figure(f"Each bar is a number of {things}, of {len(values):,}.", Histogram(x, y, bars))
+    return Figure(
+        f"How many of the {len(values):,} {things} have each value.", Histogram(x, y, bars)
+    )
 
 
 def comparison(trait: Trait, strips: Sequence[Strip], caption: str) -> Figure | None:

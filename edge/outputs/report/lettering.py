@@ -14,7 +14,8 @@ from edge.outputs.report.marks import BLACK, GREY, WHITE, Label
 ANCHORS = {"plot": (0, 0), "plant": (0.5, -0.2), "uncounted": (0.5, -0.2), "leaf": (0.5, 0.5)}
 LEAF_SHARE = 0.7  # of the other labels' size
 MAX_LETTERS = 24
-MAX_ROWS = 4  # that a label may move to get clear of the others
+# Where a label may move to get clear of the others, in its own heights.
+ROWS, LEAF_ROWS = (0, 1, 2, 3, -1, -2, -3), (0, -0.5, 0.5, -1, 1, -1.5)
 
 
 @cache
@@ -29,7 +30,11 @@ def _font(size_px: int) -> ImageFont.FreeTypeFont:
 @lru_cache(maxsize=256)
 def _tag(text: str, size_px: int, ink: str, ground: str) -> np.ndarray:
     text = " ".join(text.split())
-    text = text if len(text) <= MAX_LETTERS else f"{text[: MAX_LETTERS - 1]}…"
+    text = (
+        text
+        if len(text) <= MAX_LETTERS
+        else f"{text[: MAX_LETTERS // 2]}…{text[1 - MAX_LETTERS // 2 :]}"
+    )
     font = _font(size_px)
     size = round(font.getlength(text) + size_px / 2), round(1.3 * size_px)
     tag = Image.new("RGB", size, ground)
@@ -52,7 +57,7 @@ def paint_labels(canvas: np.ndarray, labels: Sequence[Label], scale: float, size
         tag = _tag_of(label, size_px)[: canvas.shape[0], : canvas.shape[1]]
         (height, width), (across, down) = tag.shape[:2], ANCHORS[label.kind]
         left = int(np.clip(label.x * scale - across * width, 0, canvas.shape[1] - width))
-        rows = [0] if label.kind == "leaf" else [*range(MAX_ROWS), *range(-1, -MAX_ROWS, -1)]
+        rows = LEAF_ROWS if label.kind == "leaf" else ROWS
         tops = np.clip(label.y * scale + (np.array(rows) - down) * height, 0, len(canvas) - height)
         places = [np.s_[top : top + height, left : left + width] for top in tops.astype(int)]
         place = next((place for place in places if not taken[place].any()), places[0])

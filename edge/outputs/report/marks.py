@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edge.core.site import Plot, Site
 from edge.core.traits import number
@@ -115,16 +116,21 @@ def are_counted(ears: Detections, site: Site) -> np.ndarray:
     return np.array(list(map(site.counts, homes)), bool)
 
 
+def of_uncounted(centres_px: ArrayLike, sizes_px: ArrayLike) -> Marks:
+    """A cross on each of these ears."""
+    arms = CROSS_SHARE * np.reshape(sizes_px, (-1, 1, 1, 1)) * CROSS
+    lines = (np.reshape(centres_px, (-1, 1, 1, 2)) + arms).reshape(-1, 2, 2)
+    return Marks((Stroke(lines, BLACK, 2.5), Stroke(lines, WHITE)))
+
+
 def _crosses(ears: Detections) -> Marks:
-    arms = CROSS_SHARE * ears.sizes_px[:, None, None, None] * CROSS
-    lines = (ears.centres_px[:, None, None] + arms).reshape(-1, 2, 2)
-    return Marks((Stroke(lines, BLACK, 2), Stroke(lines, WHITE)))
+    return of_uncounted(ears.centres_px, ears.sizes_px)
 
 
 def of_boxes(ears: Detections, counted: np.ndarray) -> Marks:
     """A box around each counted ear, and a cross on each other."""
     outlines = ears[counted].corners[:, [(0, 1), (2, 1), (2, 3), (0, 3), (0, 1)]]
-    return _crosses(ears[~counted]) + Marks((Stroke(outlines, PALETTE[1]),))
+    return _crosses(ears[~counted]) + Marks((Stroke(outlines, PALETTE[1], 1.5),))
 
 
 def of_trails(ears: np.ndarray, paths: np.ndarray) -> Marks:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import numpy as np
 
@@ -35,6 +36,10 @@ EAR_COLUMNS = (
     "frequency_hz", "damping_ratio", "amplitude_px", "amplitude_mm", "direction_deg", "height_mm",
     "seen_s",
 )  # fmt: skip
+ROW_NAMES = {
+    "source": "{}", "plot": "{}", "frame": "frame {}", "plant": "#{}", "rank": "leaf {}",
+    "ear": "ear {}",
+}  # fmt: skip
 STANDARD_ERRORS = {"frequency_hz": "frequency_error_hz", "damping_ratio": "damping_error"}
 # Only a stand follows a plant from one measurement to the next.
 OF_A_STAND = ("canopy_growth_mm_day", "median_growth_mm_day")
@@ -43,7 +48,7 @@ PLANT_KEY = (
     "A plant has its number at the root, and a leaf its rank at the tip, counted from the lowest. "
     "The large dot is the ear. Grey plants are rooted in no plot."
 )
-EAR_KEY = "Each counted ear has a box or a trail. In a photo, a cross is an ear in no plot."
+EAR_KEY = "Each counted ear has a box or a trail. A cross is an ear in no plot."
 
 
 @dataclass(frozen=True)
@@ -81,13 +86,13 @@ class _Rows:
         chosen = traits.named(self.shown, names) if names else self.shown
         return opening.gaps(self.digest.gaps, chosen, self.count, self.things)
 
-    def grid(self, *labels: str) -> Grid:
-        rows = [_for_reading(row) for row in (self.table.first_rows if self.table else ())]
-        if len(self.digest.sources) == 1:
-            labels = tuple(label for label in labels if label != "source")
+    def grid(self, naming: Sequence[str], *labels: str) -> Grid:
+        """The fields that name a row share its first cell, which stays in view."""
+        naming = [field for field in naming if field != "source" or len(self.digest.sources) > 1]
+        rows = [_for_reading(row, naming) for row in (self.table.first_rows if self.table else ())]
         cut = f"These are the first {MAX_ROWS} of {self.count:,} rows. " * (self.count > MAX_ROWS)
         note = f"{cut}{self.name}.csv holds everything, with the reason for each dash."
-        return pages.grid(self.name.capitalize(), labels, self.shown, rows, note)
+        return pages.grid(self.name.capitalize(), ("name", *labels), self.shown, rows, note)
 
 
 def _plot_rows(results: Results, names: Sequence[str] = ()) -> _Rows:
@@ -99,10 +104,11 @@ def _plot_rows(results: Results, names: Sequence[str] = ()) -> _Rows:
     return replace(rows, things="files" if files == rows.count else "views of a plot")
 
 
-def _for_reading(row: Mapping) -> dict:
+def _for_reading(row: Mapping, naming: Sequence[str]) -> dict:
     errors = {name: row[error] for name, error in STANDARD_ERRORS.items() if row.get(error)}
-    source = "/".join(str(row.get("source", "")).split("/")[-2:]) or None
-    return {"uncertainty": errors, **row, "source": source}
+    cells = {**row, "source": PurePath(*PurePath(row["source"]).parts[-2:])}
+    names = (ROW_NAMES[field].format(cells[field]) for field in naming if row[field] is not None)
+    return {"uncertainty": errors, **row, "name": ", ".join(names) or None}
 
 
 def _genotype_grid(summary: TrialSummary, leading: Sequence[Trait]) -> Grid:
@@ -185,9 +191,9 @@ def corn_report(results: Results, title: str, pictures: int, summary: TrialSumma
         },
         PLANT_KEY,
         [
-            plots.grid("source", *PLOT_FIELDS),
-            plants.grid("source", "frame", "plot", "plant"),
-            leaves.grid("source", "frame", "plant", "rank"),
+            plots.grid(("source", "plot"), "genotype"),
+            plants.grid(("source", "frame", "plant"), "plot"),
+            leaves.grid(("source", "frame", "plant", "rank")),
         ],
     )
     return _with_trial(report, summary, plots.shown)
@@ -240,7 +246,7 @@ def wheat_report(results: Results, title: str, summary: TrialSummary) -> Report:
             "Sway": results.figures,
         },
         EAR_KEY,
-        [plots.grid("source", *PLOT_FIELDS), ears.grid("source", "ear", "plot")],
+        [plots.grid(("source", "plot"), "genotype"), ears.grid(("source", "ear"), "plot")],
     )
     return _with_trial(report, summary, plots.shown)
 

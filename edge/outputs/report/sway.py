@@ -26,6 +26,7 @@ from edge.wheat.analysis import PlotSway
 from edge.wheat.pipeline import TRAIL_FRAMES
 from edge.wheat.sway.ears import Ear
 from edge.wheat.tally import Tally
+from edge.wheat.tracking.trajectories import Trajectory
 from edge.wheat.tracking.window import MIN_FRAMES
 
 TRAILING = ("source", *ORIGIN_FIELDS)
@@ -89,15 +90,16 @@ class SwayFiles(ExitStack):
         self._write_millimetres(ears, times_s)
         name = self._tables.layout.short_name(self._origin.source)
         if is_first and not self._results.figures:
-            self._results.figures += sway_charts(name, plots[0].times_s, ears)
+            self._results.figures += sway_charts(name, plots, ears)
         counts = [(plot_fields(sway.plot)["plot"], sway.traits["ears"]) for sway in plots]
-        caption, site = words.tally("ear", counts, 0), self._tables.layout.site
+        uncounted, site = [ear.trajectory for ear in plots[0].uncounted], self._tables.layout.site
+        caption = words.tally("ear", counts, len(uncounted))
         if self._frames:
             wanted = set(numbers.tolist())
             frames = (f.turned_to(quarter_turns) for f in self._frames if f.number in wanted)
-            if middle := self._draw_trails(ears, times_s, frames):
+            if middle := self._draw_trails(ears, uncounted, times_s, frames):
                 self._results.show(name, middle, f"over {np.ptp(times_s):.0f} s, {caption}")
-        elif self._plot and is_first and (paths := paths_overlay(ears, site.plots)):
+        elif self._plot and is_first and (paths := paths_overlay(ears, uncounted, site.plots)):
             self._results.show(name, paths, f"the paths of {caption}")
         if self._plot and is_first:
             from edge.outputs.report.figures import sway_figure  # matplotlib is slow to import
@@ -115,7 +117,11 @@ class SwayFiles(ExitStack):
             np.savetxt(self._millimetres, rows, f"{number},%.3f,%.1f,%.1f,%.1f")
 
     def _draw_trails(
-        self, ears: dict[int, Ear], times_s: np.ndarray, frames: Iterator[Frame]
+        self,
+        ears: dict[int, Ear],
+        uncounted: list[Trajectory],
+        times_s: np.ndarray,
+        frames: Iterator[Frame],
     ) -> Overlay | None:
         """Gives the middle frame of the first window."""
         shown, middle = -1 if self._video else len(times_s) // 2, None
@@ -128,6 +134,9 @@ class SwayFiles(ExitStack):
         known = np.array([ear.trajectory.is_known for ear in ears.values()])
         for index, (time_s, frame) in enumerate(zip(times_s, frames, strict=False)):
             drawn = plots = plots or marks.of_plots(self._tables.layout.site.plots, frame.size)
+            if seen := [ear for ear in uncounted if ear.is_known[index]]:
+                centres = [ear.centres_px[index] for ear in seen]
+                drawn += marks.of_uncounted(centres, [ear.track.size_px for ear in seen])
             if ears:
                 recent = paths[:, max(index + 1 - TRAIL_FRAMES, 0) : index + 1]
                 now = known[:, index]

@@ -25,6 +25,7 @@ from edge.core.site import Site
 from edge.outputs.report.colours import COLOURS
 from edge.outputs.report.plots import Layout
 from edge.store.keeper import PictureKeeper
+from edge.wheat.sway.wind import Wind
 from models.scenes.sway import sway
 from tests.browser import MARKUP, assert_fits_phone_and_desktop, chromium, phone
 from tests.pages import CORN_PLOTS
@@ -134,11 +135,14 @@ def test_sway_is_drawn_only_where_the_table_gives_it(tmp_path, read, travel_px):
     ]
     (path := tmp_path / "ears.txt").write_text("\n".join(lines))
     plots = [{"name": "west", "polygon": [(20, 20), (430, 20), (430, 480), (20, 480)]}]
-    site = Site(plots=[*plots, {"name": "rest"}])
+    east = {"name": "east", "polygon": [(430, 20), (730, 20), (730, 480), (430, 480)]}
+    site = Site(plots=[*plots, east] if not travel_px else [])
     job = Job([], tmp_path / "out", Layout([path], site, None), True, path.name)
-    WheatJob(job, Wheat()).track(path, 30)
+    WheatJob(job, Wheat(), Wind(times_s, 2 + np.sin(times_s / 2))).track(path, 30)
     page = read(f"track-{travel_px}")
     assert ("the camera is travelling" in page.inner_text("#gaps")) == bool(travel_px)
+    for text in ("Sway against wind", "28 ears (16 in west, 12 in east), and 4 not counted"):
+        assert (text in page.inner_text("body")) == (not travel_px)
     for shown in (".curve", ".bar", ".picture"):
         assert bool(page.locator(shown).count()) == (not travel_px)
     assert ("Hz" in page.inner_text(".headlines")) == (not travel_px)

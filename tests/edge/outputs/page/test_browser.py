@@ -163,6 +163,15 @@ def test_an_old_picture_and_old_values_show_their_age(stand, page):
     expect(page.locator("#header")).to_have_class("fault")
 
 
+def test_an_unusable_picture_is_never_green(stand, page):
+    frame = stand.measure_corn().frame
+    page.goto(stand.address)
+    for fault, level in (("fogged", "fault"), ("dark", "warning")):
+        stand.content.rejected(replace(frame, captured=ago()), fault)
+        expect(page.locator("#status")).to_contain_text(f"The picture is {fault}")
+        expect(page.locator("#header")).to_have_class(level)
+
+
 def test_a_stopped_daemon_turns_everything_stale_wherever_the_page_is_scrolled(stand, page):
     stand.measure_corn()
     page.goto(stand.address)
