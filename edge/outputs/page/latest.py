@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from edge.core import traits
 from edge.core.choices import Crop
 from edge.core.site import Plot
@@ -87,12 +89,13 @@ def as_tables(latest: Latest, crop: Crop, plots: Sequence[Plot]) -> dict[str, An
         plant_rows.append((head(f"#{label}", body["plot"], body), body))
         leaves = [({"name": str(leaf["rank"])}, leaf) for leaf in reversed(body["leaves"])]
         organs = [body["stem"], *body["leaves"]] if "stem" in body else []
+        px = np.array([point for organ in organs for point in organ["px"]])
         plants.append(
             {
                 "number": label,
                 "plot": body["plot"],
                 "leaves": _table("Leaf", traits.LEAF, LEAF_COLUMNS, leaves),
-                "px": [[round(x), round(y)] for organ in organs for x, y in organ["px"][::4]],
+                "px": [px.min(0).tolist(), px.max(0).tolist()] if organs else [],
                 "mm": [[list(map(round, p)) for p in organ["mm"] or []] for organ in organs],
             }
         )

@@ -64,6 +64,8 @@ def grid(
     def is_filled(name: str) -> bool:
         return any(row.get(name) is not None for row in rows)
 
+    if traits and not any(is_filled(trait.name) for trait in traits):
+        return Grid(title, (), ())
     labels, traits = list(filter(is_filled, labels)), [t for t in traits if is_filled(t.name)]
     headings = [label.replace("_", " ").capitalize() for label in labels]
     lines = [headings + list(map(words.heading, traits))]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import PurePath
 
 import numpy as np
@@ -251,6 +252,18 @@ def wheat_report(results: Results, title: str, summary: TrialSummary) -> Report:
     return _with_trial(report, summary, plots.shown)
 
 
+def _newest(summary: TrialSummary, shown: Sequence[Trait]) -> Iterator[Headline]:
+    """Of the last day on which each trait was measured."""
+    for trait in shown:
+        ends = [
+            (d[-1], v[-1]) for d, v in (plot.series(trait.name) for plot in summary.plots) if len(d)
+        ]
+        last = max((day for day, _ in ends), default=0)
+        for line in opening.median(trait, np.array([v for day, v in ends if day == last]), "plots"):
+            when = words.day(date.fromordinal(int(last)), year=False)
+            yield line._replace(label=f"{line.label} on {when}")
+
+
 def season_report(results: Results, summary: TrialSummary, folder: str) -> Report:
     stands = [str(plot.stand) for plot in summary.plots]
     is_corn = summary.crop is Crop.corn
@@ -262,7 +275,10 @@ def season_report(results: Results, summary: TrialSummary, folder: str) -> Repor
     report = Report(
         f"The season at {words.listed(stands)}",
         opening.scope(what, days.digest),
-        [Headline(f"{len(days.digest.days):,}", "Days measured", plots)],
+        [
+            Headline(f"{len(days.digest.days):,}", "Days measured", plots),
+            *_newest(summary, days.shown),
+        ],
         list(days.gaps()),
         [*checks, *_canopy_checks(days)],
         key=PLANT_KEY if is_corn else EAR_KEY,

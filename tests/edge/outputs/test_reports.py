@@ -163,7 +163,9 @@ def test_an_export_has_the_curves_of_32_plots_and_kept_pictures(tmp_path, read):
     page = read("export")
     assert len(set(page.locator("figure").first.locator("title").all_text_contents())) == 8
     assert page.locator("figure").first.locator(".curve").count() >= 32
-    expect(page.locator(".headlines")).to_contain_text("Final height")
+    expect(page.locator(".headlines")).to_contain_text(
+        re.compile("Canopy height on 17 Aug.*Final height", re.S)
+    )
     expect(page.locator(".picture figcaption")).to_contain_text(
         re.compile(r"17 Aug 2026 11:00: [\d,]+ ears")
     )

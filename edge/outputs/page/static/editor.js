@@ -10,6 +10,7 @@ const COUNTS_BY = { corn: "A plant counts by its root, so enclose the foot of th
 export class PlotEditor {
   #draft = null;
   #chosen = null;
+  #isAdding = false; // otherwise a tap only reads a distance
 
   constructor(picture) {
     this.picture = picture;
@@ -18,6 +19,8 @@ export class PlotEditor {
     part("draw").onclick = editing(() => this.#open());
     part("close-editor").onclick = editing(() => { part("editor").hidden = true; });
     part("new-plot").onclick = editing(() => this.#add());
+    part("add-corners").onclick = editing(() => { this.#isAdding = !this.#isAdding; });
+    for (const id of ["plot-nearest", "plot-furthest"]) part(id).onfocus = editing(() => { this.#isAdding = false; });
     part("undo-corner").onclick = editing(() => this.#chosen.polygon.pop());
     part("delete-plot").onclick = editing(() => {
       this.#draft = this.#draft.filter((plot) => plot !== this.#chosen);
@@ -26,7 +29,7 @@ export class PlotEditor {
     part("plot-choice").onchange = editing(({ target }) => this.#choose(this.#draft[target.selectedIndex]));
     for (const input of part("editor").querySelectorAll("input")) input.oninput = editing(() => this.#readFields());
     picture.sheet.onclick = (event) => {
-      if (!this.#isOpen || !this.#chosen || event.target.matches(".corner")) return;
+      if (!this.#isOpen || !this.#isAdding || event.target.matches(".corner")) return;
       (this.#chosen.polygon ??= []).push(this.#cornerAt(event));
       this.#show();
     };
@@ -41,7 +44,6 @@ export class PlotEditor {
   start(setup) {
     this.setup = setup;
     if (!this.#isOpen) this.#draft = null;
-    part("editor-help").textContent = `Tap each corner in turn, and drag one to move it. ${COUNTS_BY[setup.crop]}`;
     this.#show();
   }
 
@@ -76,6 +78,7 @@ export class PlotEditor {
 
   #choose(plot) {
     this.#chosen = plot;
+    this.#isAdding = plot?.polygon?.length < 3;
     part("plot-name").value = plot?.name ?? "";
     part("plot-genotype").value = plot?.genotype ?? "";
     [part("plot-nearest").value, part("plot-furthest").value] = plot?.distance_mm ?? ["", ""];
@@ -121,9 +124,12 @@ export class PlotEditor {
       this.picture.showPlots(coloured(this.setup.plots, this.setup));
       return this.pictureChanged();
     }
+    const help = this.#isAdding ? "Tap each corner in turn." : "Drag a corner to move it, or tap to read a distance.";
+    part("editor-help").textContent = `${help} ${COUNTS_BY[this.setup.crop]}`;
+    part("add-corners").textContent = this.#isAdding ? "Finish corners" : "Add corners";
     part("plot-choice").replaceChildren(...this.#draft.map(({ name }) => html("option", {}, name)));
     part("plot-choice").selectedIndex = this.#draft.indexOf(this.#chosen);
-    for (const control of part("editor").querySelectorAll("input, select, #delete-plot")) control.disabled = !this.#chosen;
+    for (const control of part("editor").querySelectorAll("input, select, #add-corners, #delete-plot")) control.disabled = !this.#chosen;
     part("undo-corner").disabled = !corners.length;
     part("new-plot").disabled = this.#draft.length >= MAX_PLOTS;
     this.#showDraft();

@@ -12,9 +12,9 @@ import { showStatus } from "./status.js";
 import { askForToken } from "./token.js";
 
 const VIEW_MS = 100, STATE_MS = 1000, RESULTS_MS = 250, STATUS_MS = 500;
-const SEASON_EVERY_MS = 60_000, RETRY_MS = 2000;
+const SEASON_EVERY_MS = 60_000, RETRY_MS = 2000, LIVE_DENSITY = 1.25;
 
-const view = new Picture(part("view"), "The camera's newest picture, with what was found in it");
+const view = new Picture(part("view"), "The camera's newest picture, with what was found in it", LIVE_DENSITY);
 const editor = new PlotEditor(view);
 let setup = null, state = null, answeredAt = 0, failure = null, viewPx = 0;
 let shown = {}; // what each part was last fetched for

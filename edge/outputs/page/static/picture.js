@@ -4,7 +4,7 @@
 import { html, styled, svg } from "./elements.js";
 import { placeLabels } from "./labels.js";
 
-const MAX_ZOOM = 8, HEIGHT_SHARE = 0.75, MAX_DENSITY = 2, PX_STEP = 160;
+const MAX_ZOOM = 8, HEIGHT_SHARE = 0.75, PX_STEP = 160;
 
 export const placed = (node, [x, y], [width, height]) =>
   styled(node, { left: `${(100 * x) / width}%`, top: `${(100 * y) / height}%` });
@@ -16,8 +16,9 @@ export class Picture {
   #plots = [];
   #plant = null;
 
-  constructor(holder, description) {
-    this.holder = holder;
+  // `maxDensity` is in pixels for each of the page's own: more is sharper, and slower to arrive.
+  constructor(holder, description, maxDensity = 2) {
+    Object.assign(this, { holder, maxDensity });
     this.image = html("img", { alt: description, draggable: "false" });
     this.outlines = svg("svg", { preserveAspectRatio: "none" });
     this.labels = html("div", { class: "layer" });
@@ -37,7 +38,7 @@ export class Picture {
   get wantedPx() {
     const [width, height] = this.shown?.size ?? [1, 1];
     const shownPx = (this.#fittedWidth() * this.#zoom * Math.max(width, height)) / width;
-    return PX_STEP * Math.ceil((shownPx * Math.min(devicePixelRatio, MAX_DENSITY)) / PX_STEP);
+    return PX_STEP * Math.ceil((shownPx * Math.min(devicePixelRatio, this.maxDensity)) / PX_STEP);
   }
 
   async show(picture) {
