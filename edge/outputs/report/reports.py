@@ -31,7 +31,7 @@ LEADING = {
 }
 CANOPY_COLUMNS = (
     *LEADING[Crop.wheat], "canopy_frequency_hz", "median_damping_ratio", "median_amplitude_px",
-    "median_amplitude_mm", "wind_m_s", "lodging_index",
+    "median_amplitude_mm", "camera_motion_px", "wind_m_s", "lodging_index",
 )  # fmt: skip
 EAR_COLUMNS = (
     "frequency_hz", "damping_ratio", "amplitude_px", "amplitude_mm", "direction_deg", "height_mm",
@@ -41,7 +41,11 @@ ROW_NAMES = {
     "source": "{}", "plot": "{}", "frame": "frame {}", "plant": "#{}", "rank": "leaf {}",
     "ear": "ear {}",
 }  # fmt: skip
-STANDARD_ERRORS = {"frequency_hz": "frequency_error_hz", "damping_ratio": "damping_error"}
+STANDARD_ERRORS = {
+    "frequency_hz": "frequency_error_hz",
+    "damping_ratio": "damping_error",
+    "median_damping_ratio": "damping_error",
+}
 # Only a stand follows a plant from one measurement to the next.
 OF_A_STAND = ("canopy_growth_mm_day", "median_growth_mm_day")
 

@@ -135,7 +135,7 @@ class SwayFiles(ExitStack):
         for index, (time_s, frame) in enumerate(zip(times_s, frames, strict=False)):
             drawn = plots = plots or marks.of_plots(self._tables.layout.site.plots, frame.size)
             if seen := [ear for ear in uncounted if ear.is_known[index]]:
-                centres = [ear.centres_px[index] for ear in seen]
+                centres = [ear.picture_px[index] for ear in seen]
                 drawn += marks.of_uncounted(centres, [ear.track.size_px for ear in seen])
             if ears:
                 recent = paths[:, max(index + 1 - TRAIL_FRAMES, 0) : index + 1]
