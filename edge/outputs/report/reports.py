@@ -49,11 +49,17 @@ STANDARD_ERRORS = {
 # Only a stand follows a plant from one measurement to the next.
 OF_A_STAND = ("canopy_growth_mm_day", "median_growth_mm_day")
 
+NO_COUNT = Headline("No count", "could be made")
 PLANT_KEY = (
     "A plant has its number at the root, and a leaf its rank at the tip, counted from the lowest. "
     "The large dot is the ear. Grey plants are rooted in no plot."
 )
 EAR_KEY = "Each counted ear has a box or a trail. A cross is an ear in no plot."
+
+
+def _where_all_is(name: str, rows: int) -> str:
+    cut = f"These are the first {MAX_ROWS} of {rows:,} rows. " if rows > MAX_ROWS else ""
+    return f"{cut}{name}.csv holds everything."
 
 
 @dataclass(frozen=True)
@@ -95,8 +101,7 @@ class _Rows:
         """The fields that name a row share its first cell, which stays in view."""
         naming = [field for field in naming if field != "source" or len(self.digest.sources) > 1]
         rows = [_for_reading(row, naming) for row in (self.table.first_rows if self.table else ())]
-        cut = f"These are the first {MAX_ROWS} of {self.count:,} rows. " * (self.count > MAX_ROWS)
-        note = f"{cut}{self.name}.csv holds everything, with the reason for each dash."
+        note = f"{_where_all_is(self.name, self.count)} It gives the reason for each dash."
         return pages.grid(self.name.capitalize(), ("name", *labels), self.shown, rows, note)
 
 
@@ -175,7 +180,9 @@ def corn_report(results: Results, title: str, pictures: int, summary: TrialSumma
     what += "" if files == pictures else f" from {words.counted(files, 'file')}"
     again = "a plant counts once in each picture" if pictures > 1 else ""
     found = Headline(f"{plants.count:,}", "Plants measured", again)
-    if not plants.count:
+    if not len(plots.digest.values("plants")):
+        found = NO_COUNT
+    elif not plants.count:
         found = Headline("No plants", "were found", "in the plots" if _has_plots(summary) else "")
     report = Report(
         f"Corn: {title}",
@@ -231,7 +238,7 @@ def wheat_report(results: Results, title: str, summary: TrialSummary) -> Report:
         totals.append(Headline(f"{ears.count:,}", "Ears followed", "each counted once"))
         checks += opening.SWAY_CHECKS
     if not len(plots.digest.values("ears")):
-        totals = [Headline("No count", "could be made")]
+        totals = [NO_COUNT]
     report = Report(
         f"Wheat: {title}",
         opening.scope(" and ".join(sources), plots.digest),
@@ -293,7 +300,9 @@ def season_report(results: Results, summary: TrialSummary, folder: str) -> Repor
 def plain_report(results: Results, title: str) -> Report:
     """Every table as it is."""
     grids = [
-        pages.grid(name.capitalize(), table.labels, (), table.first_rows, f"From {name}.csv.")
+        pages.grid(
+            name.capitalize(), table.labels, (), table.first_rows, _where_all_is(name, table.count)
+        )
         for name, table in results.tables.items()
     ]
     return Report(title, grids=grids)

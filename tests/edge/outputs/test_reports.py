@@ -100,6 +100,11 @@ def test_corn_says_so_when_it_finds_no_plants(tmp_path, read):
     expect(page.locator(".headlines")).to_have_text("No plants were found")
     expect(page.locator(".picture figcaption")).to_contain_text("0 plants")
 
+    save_photo(tmp_path / "wheat.jpg", 0 * wheat_frame().left)
+    measure_corn(job, RunnerSettings())
+    page.reload()
+    expect(page.locator(".headlines")).to_have_text("No count could be made")
+
 
 def test_a_trial_of_photos_has_a_total_and_genotypes_side_by_side(tmp_path, read):
     image, lines = wheat_frame().left, ["source,plot,genotype"]
