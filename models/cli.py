@@ -13,6 +13,7 @@ from edge.capture.pictures import list_pictures, read_picture
 from edge.core.choices import Crop
 from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS, cpu_graph
 from models import pruning
+from models.data.cutouts import cut_ears, read_cutouts, write_cutouts
 from models.data.textures import Textures, read_panoramas
 from models.labels.folder import Example, read_examples
 from models.labels.splits import kin_groups, refuse_repeats, split
@@ -64,7 +65,7 @@ Prune = Annotated[
 ]
 Panoramas = Annotated[Path | None, typer.Option(help="Folder of .hdr panoramas, for backgrounds.")]
 Photos = Annotated[
-    Path | None, typer.Option(help="Folder of photos with no corn, for backgrounds.")
+    Path | None, typer.Option(help="Folder of photos without the crop, for backgrounds.")
 ]
 
 
@@ -112,15 +113,33 @@ def wheat(
     cropping: Annotated[bool, typer.Option(help="Else whole pictures are shrunk.")] = True,
     augmentation: bool = True,
     rendered: Rendered = 0,
+    cutouts: Annotated[
+        Path | None, typer.Option(help="Folder of ears from `cut`, for rendered side views.")
+    ] = None,
+    photos: Photos = None,
     panoramas: Panoramas = None,
 ) -> None:
     """Train the detector on boxes around ears, or around their tips."""
     run = Run("wheat", out, minutes, weights, size, seed, learning_rate, sparsity, prune)
     trained, checked, facts = _labelled("wheat", data, check, labels or ())
-    textures = _textures(None, panoramas)
+    textures = _textures(photos, panoramas)
     recipe = tasks.Recipe(textures, rendered, box_loss.value, cropping, augmentation)
-    task = tasks.wheat_task([examples.wheat_picture(own) for own in trained], recipe)
-    run.carry_out(lambda _: task, facts | {"recipe": recipe}, checked)
+    ears = read_cutouts(cutouts) if cutouts else []
+    pictures = [examples.wheat_picture(each) for each in trained]
+    facts |= {"recipe": recipe, "cut-out ears": len(ears), "backgrounds": len(textures.photos)}
+    run.carry_out(lambda network: tasks.wheat_task(network, pictures, recipe, ears), facts, checked)
+
+
+@app.command()
+def cut(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="Folder for the ears.")],
+    labels: Labels = None,
+) -> None:
+    """Cut the boxed wheat ears out, for `wheat --cutouts`. Needs the transformers package."""
+    pictures = map(examples.wheat_picture, read_examples(data, "wheat", labels or ()))
+    count = write_cutouts(cut_ears((picture.image, picture.boxes) for picture in pictures), out)
+    print(f"Wrote {count} ears to {out}")
 
 
 @app.command()

@@ -10,19 +10,21 @@ from numpy.random import Generator
 from edge.core.images import rescale
 from models.data.augment import degrade, distort, recolour, ripen
 from models.data.pools import pool_seed
+from models.data.side_views import side_view
 from models.data.textures import Textures, patch
-from models.scenes.wheat import Variety, canopy
+from models.scenes import wheat
+from models.scenes.lookalikes import with_lookalikes
 
-CROP_PX = 224
-MAX_EARS = 96  # in a crop; the rest would be taught as background, so none should have more
-SCALE_RANGE = (0.66, 1.45)
-CLOSE_UP_SHARE, CLOSE_UP_ZOOM = 0.07, 1.7
-RIPENED_SHARE, DISTORTED_SHARE = 0.1, 0.05
+CROP_PX = 256
+MAX_EARS = 128  # in a crop; the rest would be taught as background, so none should have more
+PHOTO_ZOOMS, SIDE_VIEW_ZOOMS = (0.55, 1.0, 2.0), (0.8, 1.0, 1.3)  # least, likeliest and most
+RIPENED_SHARE, DISTORTED_SHARE = 0.12, 0.03
 MIN_VISIBLE_SHARE = 0.2
-# The photos all look down on wheat, so rendered scenes supply side views and views of no wheat.
-EMPTY_SHARE = 0.27  # of the rendered scenes
-SIDE_VIEW_POOL, SIDE_VIEW_PX = 900, 384
-EMPTY_ODDS = {"panorama": 5.0, "sky": 2, "weedy_soil": 2, "chamber": 1, "soil": 1}
+EMPTY_SHARE = 0.33  # of the rendered scenes, which show other plants and places
+STALKS_SHARE, LOOKALIKE_SHARE, MISTAKEN_SHARE = 0.04, 0.15, 0.35  # of those
+UNHEADED_SHARE = 0.08  # of the side views
+SIDE_VIEW_POOL = 2800
+EMPTY_ODDS = {"photo": 20.0, "panorama": 2, "sky": 0.3, "weedy_soil": 0.5, "chamber": 1}
 
 
 @dataclass(frozen=True)
@@ -34,22 +36,30 @@ class WheatPicture:
         return WheatPicture(rescale(self.image, scale), self.boxes * scale)
 
 
-def _scenery(rng: Generator, textures: Textures) -> np.ndarray:
-    size = (SIDE_VIEW_PX, SIDE_VIEW_PX)
-    return patch(textures.pick(rng, EMPTY_ODDS), rng, size, rng.uniform(0.8, 1.8))
+def scenery(rng: Generator, textures: Textures) -> np.ndarray:
+    """A crop with no wheat in it."""
+
+    def piece() -> np.ndarray:
+        zoom, squash = np.exp([rng.uniform(-0.7, 0.8), rng.normal(0, 0.35)])
+        return patch(textures.pick(rng, EMPTY_ODDS), rng, (CROP_PX, CROP_PX), zoom, squash)
+
+    if rng.random() < STALKS_SHARE:
+        colour = wheat.GOLD * rng.uniform([0.7, 0.8, 0.5], [1.4, 1.1, 1.1])
+        return wheat.undergrowth(rng, colour, rng.uniform(40, 130), (CROP_PX, CROP_PX))
+    if rng.random() >= LOOKALIKE_SHARE:
+        return piece()
+    behind = cv2.blur(piece(), (rng.choice([1, 1, 9, 61]),) * 2)
+    behind, paint = (
+        cv2.add(image, (rng.normal(0, 45),) * 4) for image in (behind, cv2.blur(piece(), (9, 9)))
+    )
+    return with_lookalikes(rng, behind, paint)
 
 
-def side_view(seed: int, textures: Textures) -> WheatPicture:
-    rng = np.random.default_rng([4, seed])
-    horizon = rng.uniform(0, 0.6) * SIDE_VIEW_PX if rng.random() < 0.35 else -SIDE_VIEW_PX
-    return WheatPicture(*canopy(rng, Variety.random(rng), _scenery(rng, textures), horizon))
-
-
-def random_linear(rng: Generator) -> np.ndarray:
-    """A scale, quarter turn and mirroring."""
-    scale = np.exp(rng.uniform(*np.log(SCALE_RANGE)) + rng.normal(0, 0.07, 2))
-    scale *= CLOSE_UP_ZOOM if rng.random() < CLOSE_UP_SHARE else 1
-    return rng.permutation(np.diag(scale * rng.choice([-1, 1], 2)))
+def random_linear(rng: Generator, zooms: tuple[float, ...], upright: bool = False) -> np.ndarray:
+    """A scale and mirroring, and a quarter turn unless the picture must stay upright."""
+    scale = np.exp(rng.triangular(*np.log(zooms)) + rng.normal(0, 0.08, 2))
+    linear = np.diag(scale * [rng.choice([-1, 1]), 1 if upright else rng.choice([-1, 1])])
+    return linear if upright else rng.permutation(linear)
 
 
 def random_crop(picture: WheatPicture, rng: Generator, linear: np.ndarray) -> WheatPicture:
@@ -85,21 +95,36 @@ class WheatBatches:
     batch_size: int
     cropping: bool = True  # else the whole picture is shrunk to the crop's size
     augmentation: bool = True
+    cutouts: Sequence[np.ndarray] = ()
+    mistaken: Sequence[np.ndarray] = ()  # scenery in which the starting weights see ears
     _side_views: dict[int, WheatPicture] = field(default_factory=dict)
 
-    def _picture(self, rng: Generator) -> WheatPicture:
-        if rng.random() >= self.rendered_share:
-            return self.pictures[int(rng.integers(len(self.pictures)))]
-        if rng.random() < EMPTY_SHARE:
-            return WheatPicture(_scenery(rng, self.textures), np.zeros((0, 4)))
-        seed = pool_seed(rng, SIDE_VIEW_POOL)
+    def _side_view(self, seed: int) -> WheatPicture:
         if seed not in self._side_views:
-            self._side_views[seed] = side_view(seed, self.textures)
+            rng = np.random.default_rng([4, seed])
+            headed = rng.random() > UNHEADED_SHARE
+            self._side_views[seed] = WheatPicture(
+                *side_view(rng, self.cutouts, self.textures, headed)
+            )
         return self._side_views[seed]
 
+    def _picture(self, rng: Generator) -> tuple[WheatPicture, np.ndarray]:
+        """A picture, and a random 2x2 map that suits it."""
+        if rng.random() >= self.rendered_share:
+            picture = self.pictures[int(rng.integers(len(self.pictures)))]
+            return picture, random_linear(rng, PHOTO_ZOOMS)
+        if rng.random() < EMPTY_SHARE:
+            if self.mistaken and rng.random() < MISTAKEN_SHARE:
+                image = self.mistaken[int(rng.integers(len(self.mistaken)))]
+            else:
+                image = scenery(rng, self.textures)
+            return WheatPicture(image, np.zeros((0, 4))), np.sign(random_linear(rng, PHOTO_ZOOMS))
+        picture = self._side_view(pool_seed(rng, SIDE_VIEW_POOL))
+        return picture, random_linear(rng, SIDE_VIEW_ZOOMS, upright=rng.random() < 0.85)
+
     def _sample(self, rng: Generator) -> WheatPicture:
-        picture = self._picture(rng)
-        linear = random_linear(rng) if self.augmentation else np.eye(2)
+        picture, linear = self._picture(rng)
+        linear = linear if self.augmentation else np.eye(2)
         if not self.cropping:
             picture, linear = picture.scaled(CROP_PX / max(picture.image.shape)), np.sign(linear)
         crop = random_crop(picture, rng, linear)

@@ -17,12 +17,15 @@ def _sides(boxes: Tensor) -> Tensor:
 
 
 def iou(found: Tensor, true: Tensor) -> Tensor:
-    low = torch.maximum(found[..., :2], true[..., :2])
-    high = torch.minimum(found[..., 2:], true[..., 2:])
-    shared, found_area, true_area = (
-        sides[..., 0] * sides[..., 1]
-        for sides in ((high - low).clamp(min=0), _sides(found), _sides(true))
+    # One axis at a time, since torch is slow along a last dimension of two.
+    width, height = (
+        (
+            found[..., end].minimum(true[..., end]) - found[..., start].maximum(true[..., start])
+        ).relu()
+        for start, end in ((0, 2), (1, 3))
     )
+    shared = width * height
+    found_area, true_area = (sides[..., 0] * sides[..., 1] for sides in map(_sides, (found, true)))
     return shared / (found_area + true_area - shared + EPSILON)
 
 

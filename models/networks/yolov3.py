@@ -51,7 +51,7 @@ SIZES = {
     "slim": YoloV3Size(
         stem_width=0,
         stage_widths=(16, 32, 64, 128, 160),
-        stage_blocks=(0, 1, 2, 2, 1),
+        stage_blocks=(0, 1, 2, 4, 2),
         neck_widths=(96, 64, 48),
         neck_pairs=1,
         neck_expansion=1,

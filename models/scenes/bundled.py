@@ -78,7 +78,11 @@ def wheat_clip(
     necks = rests + sway(rng, rests, frequencies, amplitude_px, round(seconds * FPS), FPS)
     culms = [wheat.draw_culm(rng, variety) for _ in rests]
     return WheatClip(
-        wheat.undergrowth(rng, variety, size), culms, necks, frequencies, variety.ear_px
+        wheat.undergrowth(rng, variety.colour, ear_px, size),
+        culms,
+        necks,
+        frequencies,
+        variety.ear_px,
     )
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from edge.inference.networks import PLANE_PX
 from models import pruning
 from models.data.corn import CROP_SIZE, CornBatches
+from models.data.mining import mistaken_scenery
 from models.data.organs import CornPicture
 from models.data.stereo import SEARCH_PX, StereoBatches
 from models.data.textures import Textures
@@ -37,7 +39,12 @@ def _batch_size(on_cpu: int) -> int:
     return on_cpu * (GPU_BATCH_FACTOR if torch.cuda.is_available() else 1)
 
 
-def wheat_task(pictures: Sequence[WheatPicture], recipe: Recipe) -> Task:
+def wheat_task(
+    network: nn.Module,
+    pictures: Sequence[WheatPicture],
+    recipe: Recipe,
+    cutouts: Sequence[np.ndarray] = (),
+) -> Task:
     def objective(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
         return ear_loss(network(batch["images"]), batch, BOX_LOSSES[recipe.box_loss])
 
@@ -45,9 +52,11 @@ def wheat_task(pictures: Sequence[WheatPicture], recipe: Recipe) -> Task:
         pictures,
         recipe.textures,
         recipe.rendered_share,
-        _batch_size(16),
+        _batch_size(12),
         recipe.cropping,
         recipe.augmentation,
+        cutouts,
+        mistaken_scenery(network, recipe.textures) if recipe.rendered_share else (),
     )
     return batches, objective
 
@@ -75,7 +84,7 @@ def rendered_task(name: str, network: nn.Module) -> Task:
     recipe = Recipe(rendered_share=1)
     if name == "corn":
         return corn_task(network, (), recipe)
-    return wheat_task((), recipe) if name == "wheat" else stereo_task(recipe)
+    return wheat_task(network, (), recipe) if name == "wheat" else stereo_task(recipe)
 
 
 def with_sparsity(task: Task, weight: float) -> Task:

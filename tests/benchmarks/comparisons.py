@@ -89,9 +89,8 @@ def wheat_runs(train_folder, check_folder):
     for seed in range(SEEDS):
         for cropping, augmentation in ((True, True), (True, False), (False, True), (False, False)):
             recipe = tasks.Recipe(cropping=cropping, augmentation=augmentation)
-            network = trained(
-                fresh("wheat", "slim", seed), tasks.wheat_task(pictures, recipe), seed
-            )
+            network = fresh("wheat", "slim", seed)
+            trained(network, tasks.wheat_task(network, pictures, recipe), seed)
             runner = TorchRunner(network, "wheat")
             outcomes = [JUDGES["wheat"](runner, own.read(), own.truth) for own in checked]
             figures = {"AP50": Outcome.together(outcomes).average_precision}

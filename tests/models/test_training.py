@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from models.data import stereo
+from models.data.side_views import side_view
 from models.data.textures import Textures
-from models.data.wheat import WheatPicture, random_crop, random_linear, side_view
+from models.data.wheat import PHOTO_ZOOMS, WheatPicture, random_crop, random_linear
 from models.losses.disparity import disparity_loss
 from models.networks import storage
 from models.training import tasks
@@ -15,8 +16,9 @@ from models.training.loop import Plan, train
 
 
 def small_task(name, network):
+    canopy = WheatPicture(*side_view(np.random.default_rng(0), (), Textures()))
     batches, objective = {
-        "wheat": lambda: tasks.wheat_task([side_view(0, Textures())], tasks.Recipe()),
+        "wheat": lambda: tasks.wheat_task(network, [canopy], tasks.Recipe()),
         "corn": lambda: tasks.corn_task(network, (), tasks.Recipe()),
         "stereo": lambda: tasks.stereo_task(tasks.Recipe()),
     }[name]()
@@ -90,7 +92,7 @@ def test_crops_keep_boxes_on_their_objects(seed):
     image[105:125, 90:140] = 255
     rng = np.random.default_rng(seed)
     picture = WheatPicture(image, np.array([[90.0, 105, 140, 125]]))
-    crop = random_crop(picture, rng, random_linear(rng))
+    crop = random_crop(picture, rng, random_linear(rng, PHOTO_ZOOMS))
     left, top, width, height = cv2.boundingRect((crop.image[..., 0] > 127).astype(np.uint8))
     np.testing.assert_allclose(crop.boxes[0], [left, top, left + width, top + height], atol=0.8)
 
