@@ -20,7 +20,7 @@ from edge.inference.gpu import the_gpu
 from edge.inference.networks import CORN, STEREO, WHEAT, Network
 from edge.inference.runner import InferenceError
 from edge.wheat.depth.ear_depth import GUIDE_PX
-from edge.wheat.detecting.detector import usual_scale
+from edge.wheat.detecting.scale import usual_scale
 
 # At the scales where PSMNet runs.
 USUAL_PLANT_BOX_PX, USUAL_SEARCH_PX = (224.0, 128.0), 64

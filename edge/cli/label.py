@@ -18,7 +18,7 @@ from edge.formats.labels import as_labelme, as_voc
 from edge.inference.backends import open_runner
 from edge.inference.networks import NETWORKS
 from edge.wheat.detecting.detections import MIN_PHOTO_SCORE
-from edge.wheat.detecting.detector import find_ears
+from edge.wheat.detecting.photos import find_ears
 
 
 def _named(frames: Iterator[Frame], every_s: float) -> Iterator[tuple[str, Frame]]:

@@ -15,7 +15,9 @@ from edge.inference.networks import STEREO, WHEAT
 from edge.inference.runner import Runner
 from edge.wheat.depth.ear_depth import EarDepth
 from edge.wheat.detecting.detections import MIN_EAR_SCORE, MIN_PHOTO_SCORE, Detections
-from edge.wheat.detecting.detector import find_ears, is_close_up, start_detecting, working_scale
+from edge.wheat.detecting.detector import start_detecting
+from edge.wheat.detecting.photos import find_ears
+from edge.wheat.detecting.scale import VideoScale
 from edge.wheat.sway.flow import CanopyFlow
 from edge.wheat.tracking.rooted_tracker import RootedTracker
 from edge.wheat.tracking.texture import EarTexture
@@ -26,7 +28,6 @@ from edge.wheat.tracking.window import TrackedFrame
 # Doubtful detections keep a known ear's track going, and never start one.
 MIN_TRACKING_SCORE = 0.15
 DETECT_EVERY_S = 0.06  # every other frame of 30: with fewer, ears are lost in a gale
-RESCALE_WHEN_EMPTY_S = 2.0
 
 
 class EarFollower:
@@ -46,9 +47,9 @@ class EarFollower:
             CanopyFlow(),
         )
         self._texture = EarTexture()
-        self._last = Detections.from_boxes(np.zeros((0, 4)), np.zeros(0)), np.zeros(0, int)
+        self._last = Detections.none(), np.zeros(0, int)
         self._depth: EarDepth | None = None
-        self._scale, self._ears_seen_s, self._detected_s = 0.0, 0.0, -np.inf
+        self._scale, self._detected_s = VideoScale(self._runner), -np.inf
 
     def find_ears(self, photo: Frame) -> Detections:
         found = find_ears(self._runner, photo.left, self._min_score or MIN_PHOTO_SCORE)
@@ -59,17 +60,22 @@ class EarFollower:
     def start(self, frame: Frame) -> Callable[[], TrackedFrame]:
         """Start the network on the next frame. The one before may be finished meanwhile."""
         assert frame.time_s is not None
-        if not self._scale or frame.time_s - self._ears_seen_s > RESCALE_WHEN_EMPTY_S:
-            self._scale, self._ears_seen_s = working_scale(self._runner, frame.left), frame.time_s
-        scale, min_score = self._scale, self._min_score or MIN_TRACKING_SCORE
+        scale = self._scale.choose(frame.left, frame.time_s, lambda: self._mm_per_px(frame))
         carries = isinstance(self._tracker, RootedTracker)
         if carries and 0 < frame.time_s - self._detected_s < DETECT_EVERY_S:
             picture = grey(rescale(frame.left, scale))
             return lambda: self._follow(frame, scale, picture, None)
         scaled, self._detected_s = rescale(frame.left, scale), frame.time_s
-        ears = start_detecting(self._runner, scaled, min_score, is_close_up(frame.left, scale))
+        ears = self._start_detecting(scaled, frame.time_s)
         picture = grey(scaled)
         return lambda: self._follow(frame, scale, picture, ears())
+
+    def _start_detecting(self, scaled: np.ndarray, time_s: float) -> Callable[[], Detections]:
+        """A view that shows no wheat has no ears, unless `min_score` asks for doubtful ones."""
+        if not self._scale.shows_wheat and (self._min_score or MIN_EAR_SCORE) >= MIN_EAR_SCORE:
+            return Detections.none
+        ears = start_detecting(self._runner, scaled, self._min_score or MIN_TRACKING_SCORE)
+        return lambda: self._scale.confirmed(ears(), scaled, time_s)
 
     @timing.stage("tracking")
     def _follow(
@@ -97,18 +103,25 @@ class EarFollower:
             found = replace(found, steps_px=steps)
         self._last = found[ids != NO_EAR], ids[ids != NO_EAR]
         found = self._located(frame, found, ids)
-        if len(found) and found.scores[0] >= MIN_EAR_SCORE:
-            self._ears_seen_s = frame.time_s
         surface = (self._depth.surface_px, self._depth.surface_mm) if self._depth else None
         flow = self._flow.step(picture)
         return TrackedFrame(frame.number, frame.time_s, found, ids, flow, surface)
 
-    def _located(self, frame: Frame, found: Detections, ids: np.ndarray) -> Detections:
+    def _depth_of(self, frame: Frame) -> EarDepth | None:
         if frame.rig is None or frame.right is None:
-            return found
+            return None
         self._stereo = self._stereo or open_runner(STEREO, self._settings)
         self._depth = self._depth or EarDepth(self._stereo, frame.rig)
-        points = self._depth.locate(frame.eyes(), frame.time_s or 0.0, found.centres_px, ids)
+        return self._depth
+
+    def _mm_per_px(self, frame: Frame) -> float | None:
+        depth = self._depth_of(frame)
+        return depth.mm_per_px(frame.eyes(), frame.time_s or 0.0) if depth else None
+
+    def _located(self, frame: Frame, found: Detections, ids: np.ndarray) -> Detections:
+        if not (depth := self._depth_of(frame)):
+            return found
+        points = depth.locate(frame.eyes(), frame.time_s or 0.0, found.centres_px, ids)
         return replace(found, points_mm=points)
 
     def close(self) -> None:

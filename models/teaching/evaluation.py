@@ -13,7 +13,7 @@ from edge.corn.detecting.outline import start_looking
 from edge.inference.onnx_runner import OnnxRunner
 from edge.inference.runner import Runner
 from edge.wheat.detecting.detections import MIN_PHOTO_SCORE
-from edge.wheat.detecting.detector import find_ears
+from edge.wheat.detecting.photos import find_ears
 from models.data.organs import Organs, angle_and_highest
 from models.labels.folder import Example
 from models.losses.boxes import iou

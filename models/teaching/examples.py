@@ -8,7 +8,7 @@ import torch
 from edge.core import polylines
 from edge.core.images import rescale
 from edge.corn.detecting.outline import BEST_PLANT_PX, SIZE_PER_LEAF, coarse_scale
-from edge.wheat.detecting.detector import BEST_EAR_PX, GOOD_EAR_PX, MAX_ENLARGEMENT, usual_scale
+from edge.wheat.detecting.scale import fitting_scale, largest_scale, usual_scale
 from models.data.corn import corn_scene
 from models.data.organs import CornPicture
 from models.data.textures import Textures
@@ -20,13 +20,12 @@ HELD_OUT_SEED = 2**31  # above any that a run can be given
 
 
 def wheat_picture(example: Example) -> WheatPicture:
-    """The detector scales a picture until its boxes are about BEST_EAR_PX, whatever they hold."""
+    """The detector scales a picture by the size of its boxes, whatever they hold."""
     picture = WheatPicture(example.read(), example.truth)
     scale = usual_scale(*picture.image.shape[:2])
     if len(picture.boxes):
         box_px = np.median(np.sqrt((picture.boxes[:, 2:] - picture.boxes[:, :2]).prod(1)))
-        if not GOOD_EAR_PX[0] <= box_px * scale <= GOOD_EAR_PX[1]:
-            scale = min(BEST_EAR_PX / box_px, MAX_ENLARGEMENT)
+        scale = min(fitting_scale(box_px, scale), largest_scale(*picture.image.shape[:2]))
     return picture.scaled(scale)
 
 

@@ -68,6 +68,17 @@ class EarDepth:
         self.surface_mm = pair.triangulate(rectified_px, coarse.ravel())
         self.surface_px = self.surface_mm / self.surface_mm[:, 2:] @ self.rig.left.matrix[:2].T
 
+    def _keep_fresh(self, eyes: tuple[np.ndarray, np.ndarray], time_s: float) -> None:
+        if time_s - self._guide_s >= GUIDE_EVERY_S:
+            self._refresh(*eyes)
+            self._guide_s = time_s
+
+    @timing.stage("ear depth")
+    def mm_per_px(self, eyes: tuple[np.ndarray, np.ndarray], time_s: float) -> float:
+        """In the nearer half of the view, which is where ears show."""
+        self._keep_fresh(eyes, time_s)
+        return self.rig.rectified.baseline_mm / float(np.quantile(self._guide, 0.75))
+
     @timing.stage("ear depth")
     def locate(
         self,
@@ -80,9 +91,7 @@ class EarDepth:
 
         It is NaN where the eyes do not agree, and for every ear of a frame too soon after the last.
         """
-        if time_s - self._guide_s >= GUIDE_EVERY_S:
-            self._refresh(*eyes)
-            self._guide_s = time_s
+        self._keep_fresh(eyes, time_s)
         if not len(centres_px) or time_s - self._matched_s < MATCH_EVERY_S:
             return np.full((len(centres_px), 3), np.nan, np.float32)
         left, right = map(patches.grey, eyes)

@@ -5,7 +5,8 @@ import numpy as np
 from edge.core.assignment import quick_tree
 from edge.wheat.detecting.detections import SAME_EAR_IOU, Detections
 
-FREE_IOU, CROWDING_SPREAD = 0.3, 0.2
+FREE_IOU = 0.3  # neighbouring ears often overlap this much
+CROWDING_SPREAD = 0.2  # beyond it, scores fall as in Gaussian Soft-NMS (Bodla et al. 2017)
 # Boxes that overlap by FREE_IOU have centres within this share of the longer one's side.
 OVERLAP_REACH = 0.55
 
@@ -17,15 +18,15 @@ def _overlaps(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     longer = np.sort(sides.max(0))
     reach = OVERLAP_REACH * longer[int(0.98 * len(longer))]  # a few giants must not pair everyone
     first, second = tree.query_pairs(reach, np.inf, output_type="ndarray").T
-    own, other, areas = corners.take(first, 1), corners.take(second, 1), sides[0] * sides[1]
-    width, height = np.maximum(np.minimum(own[2:], other[2:]) - np.maximum(own[:2], other[:2]), 0)
+    one, other, areas = corners.take(first, 1), corners.take(second, 1), sides[0] * sides[1]
+    width, height = np.maximum(np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2]), 0)
     return first, second, width * height / (areas[first] + areas[second] - width * height)
 
 
 def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
     """One detection per ear, best first, from rows of score, left, top, right and bottom."""
     if not len(rows):
-        return Detections.from_boxes(np.zeros((0, 4)), rows[:, 0])
+        return Detections.none()
     columns = rows.T.take(np.argsort(-rows[:, 0], kind="stable"), 1)
     scores, corners = columns[0], columns[1:]
     better, worse, iou = _overlaps(corners)
@@ -34,7 +35,7 @@ def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
     repeats = np.bincount(worse[same], minlength=len(rows)) > 0
     kept = np.bincount(worse[same & ~repeats[better]], minlength=len(rows)) == 0
 
-    # Each look at an ear has a say in its box.
+    # Each row on an ear has a say in its box.
     voters = np.concatenate([np.arange(len(rows)), worse[same]])
     ears, weights = np.concatenate([voters[: len(rows)], better[same]]), scores[voters] ** 2 + 1e-12
     totals = [np.bincount(ears, weights * side[voters]) for side in corners]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-# Where missed and false ears balance: after one look at a frame, and after two at a photo.
+# Where missed and false ears balance: after one pass on a frame, and the best of three on a photo.
 MIN_EAR_SCORE, MIN_PHOTO_SCORE = 0.35, 0.4
 SAME_EAR_IOU = 0.7
 
@@ -24,6 +24,10 @@ class Detections:
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         blank = np.full((len(scores), 3), np.nan, np.float32)
         return Detections(centres, boxes[:, 2:], scores, blank[:, :0], blank, blank[:, :2])
+
+    @staticmethod
+    def none() -> "Detections":
+        return Detections.from_boxes(np.zeros((0, 4)), np.zeros(0))
 
     @staticmethod
     def concatenate(

@@ -1,0 +1,34 @@
+"""The ears of a single photo, which has time for more passes of the network than a video frame."""
+
+import numpy as np
+
+from edge.core.images import rescale
+from edge.inference.runner import Runner
+from edge.wheat.detecting.boxes import merge_rows
+from edge.wheat.detecting.detections import MIN_PHOTO_SCORE, Detections
+from edge.wheat.detecting.detector import start_pass
+from edge.wheat.detecting.scale import usual_scale, working_scale
+
+# Zoom, and whether x and y are mirrored. Near and far ears differ in size, and so do the errors.
+PASSES = ((1.0, False, False), (1.3, True, True), (0.75, True, False))
+
+
+def _rows(
+    runner: Runner, photo: np.ndarray, scale: float, mirrored: list[bool], min_score: float
+) -> np.ndarray:
+    step_x, step_y = (-1 if axis else 1 for axis in mirrored)
+    image = rescale(photo, scale)[::step_y, ::step_x]
+    rows = start_pass(runner, image, min_score)()
+    corners = rows[:, 1:].reshape(-1, 2, 2)
+    corners = np.where(mirrored, image.shape[1::-1] - corners[:, ::-1], corners)
+    return np.c_[rows[:, 0], corners.reshape(-1, 4) / scale]
+
+
+def find_ears(runner: Runner, photo: np.ndarray, min_score: float) -> Detections:
+    """A photo that shows no wheat has no ears, unless `min_score` asks for doubtful ones."""
+    scale = working_scale(runner, photo)
+    if scale is None and min_score >= MIN_PHOTO_SCORE:
+        return Detections.none()
+    scale = scale or usual_scale(*photo.shape[:2])
+    passes = [_rows(runner, photo, scale * zoom, mirrored, min_score) for zoom, *mirrored in PASSES]
+    return merge_rows(np.concatenate(passes), min_score)
