@@ -81,7 +81,8 @@ class SwaySpectra:
     frequencies_hz: np.ndarray
     power: np.ndarray  # (records, bins), less the noise, so it can be negative
     noise: np.ndarray  # (records, 1)
-    clear: np.ndarray  # (records, bins): stronger than what the camera's motion can leave behind
+    camera_power: np.ndarray  # (records, bins): the most that its motion can leave behind
+    clear: np.ndarray  # (records, bins): stronger than that
     sways: np.ndarray  # (records,)
     is_shaken: np.ndarray  # (records,): the camera's motion alone would pass for sway
 
@@ -108,7 +109,8 @@ def sway_spectra(
         for part in (power, camera_power)
     )
     in_band = (frequencies >= BAND_HZ[0]) & (frequencies <= BAND_HZ[1]) & ~only_noise
-    clear = (power >= PARALLAX_SHARE**2 * camera_power)[:, in_band]
+    parallax = PARALLAX_SHARE**2 * camera_power[:, in_band]
+    clear = power[:, in_band] >= parallax
     # A camera that shakes at all frequencies does so too at those where it could not be taken out.
     left_in = (shake - smoothed(frequencies, camera_power)).clip(0)
     power, noise = (power - left_in)[:, in_band] - noise, noise + shake * PARALLAX_SHARE**2
@@ -116,7 +118,7 @@ def sway_spectra(
     sways, is_shaken = (
         part.sum(1) > least_power for part in (power * clear, camera_power[:, in_band])
     )
-    return SwaySpectra(frequencies[in_band], power, noise, clear, sways, is_shaken)
+    return SwaySpectra(frequencies[in_band], power, noise, parallax, clear, sways, is_shaken)
 
 
 def smoothed(frequencies: np.ndarray, power: np.ndarray) -> np.ndarray:
@@ -136,10 +138,11 @@ def find_resonances(
     lowest_hz, highest_hz = FREQUENCIES_HZ[0], min(FREQUENCIES_HZ[-1], frequencies[-1])
     for index, fit in zip(sways, _fit(frequencies, power, noise, clear, rounds), strict=True):
         hertz, error_hz = fit.frequency_hz, fit.frequency_error_hz
-        peak = spectra.power[index, np.abs(np.log(frequencies / hertz)) < 0.3].sum()
+        in_peak = np.abs(np.log(frequencies / hertz)) < 0.3
+        peak = spectra.power[index, in_peak].sum()
         if followed_s[index] < MIN_CYCLES / min(hertz, 1):
             results[index] = TOO_SHORT
-        elif not spectra.clear[index, np.abs(frequencies - hertz).argsort()[:3]].any():
+        elif peak < spectra.camera_power[index, in_peak].sum():
             results[index] = LIKE_CAMERA
         elif (
             1.1 * lowest_hz < hertz < highest_hz / 1.1

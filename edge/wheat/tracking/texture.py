@@ -68,4 +68,4 @@ def steadied(track: Track) -> Track:
     bands = np.array([1 + np.r_[trust, 0] + np.r_[0, trust], np.r_[-trust, 0]])
     targets = centres - np.diff(trust[:, None] * expected, axis=0, prepend=0, append=0)
     centres = solveh_banded(bands, targets, lower=True, check_finite=False)
-    return replace(track.with_sightings(centres_px=centres), is_steadied=True)
+    return replace(track.with_sightings(centres_px=centres), is_steadied=measured.mean() > 0.75)

@@ -22,7 +22,7 @@ class Track:
     ear: int
     frames: np.ndarray  # indices into the window's times
     seen: Detections
-    is_steadied: bool = False  # by the ear's own texture
+    is_steadied: bool = False  # by the ear's own texture, nearly throughout
 
     @cached_property
     def centre_px(self) -> np.ndarray:
