@@ -27,7 +27,8 @@ from edge.wheat.tracking.window import TrackedFrame
 
 # Doubtful detections keep a known ear's track going, and never start one.
 MIN_TRACKING_SCORE = 0.15
-DETECT_EVERY_S = 0.06  # every other frame of 30: with fewer, ears are lost in a gale
+DETECT_EVERY_S = (0.06, 0.16)  # from every other frame of 30 to every fifth
+CARRY_SHARE = 0.5  # of their size: ears that have moved further have begun to hide each other
 
 
 class EarFollower:
@@ -42,11 +43,8 @@ class EarFollower:
 
     def restart(self) -> None:
         """Forget the scene: the next frame does not follow from the last."""
-        self._tracker, self._flow = (
-            TRACKERS[self._tracker_name](self._min_score or MIN_EAR_SCORE),
-            CanopyFlow(),
-        )
-        self._texture = EarTexture()
+        self._tracker = TRACKERS[self._tracker_name](self._min_score or MIN_EAR_SCORE)
+        self._texture, self._flow = EarTexture(), CanopyFlow()
         self._last = Detections.none(), np.zeros(0, int)
         self._depth: EarDepth | None = None
         self._scale, self._detected_s = VideoScale(self._runner), -np.inf
@@ -61,9 +59,8 @@ class EarFollower:
         """Start the network on the next frame. The one before may be finished meanwhile."""
         assert frame.time_s is not None
         scale = self._scale.choose(frame.left, frame.time_s, lambda: self._mm_per_px(frame))
-        carries = isinstance(self._tracker, RootedTracker)
-        if carries and 0 < frame.time_s - self._detected_s < DETECT_EVERY_S:
-            picture = grey(rescale(frame.left, scale))
+        if self._can_carry(frame.time_s):
+            picture = rescale(grey(frame.left), scale)
             return lambda: self._follow(frame, scale, picture, None)
         scaled, self._detected_s = rescale(frame.left, scale), frame.time_s
         ears = self._start_detecting(scaled, frame.time_s)
@@ -76,6 +73,13 @@ class EarFollower:
             return Detections.none
         ears = start_detecting(self._runner, scaled, self._min_score or MIN_TRACKING_SCORE)
         return lambda: self._scale.confirmed(ears(), scaled, time_s)
+
+    def _can_carry(self, time_s: float) -> bool:
+        """Whether the ears' texture will do for this frame, in place of the network."""
+        elapsed_s, (shortest_s, longest_s) = time_s - self._detected_s, DETECT_EVERY_S
+        if not isinstance(self._tracker, RootedTracker) or not 0 < elapsed_s < longest_s:
+            return False
+        return elapsed_s < shortest_s or elapsed_s * self._tracker.sizes_a_second() < CARRY_SHARE
 
     @timing.stage("tracking")
     def _follow(

@@ -72,7 +72,7 @@ class CountedEar:
 
 
 def _place(track: Track) -> np.ndarray:
-    return np.concatenate([track.centre_px, np.log(track.sides_px)])
+    return np.concatenate([track.centre_px, track.log_sides])
 
 
 @dataclass

@@ -11,18 +11,18 @@ from edge.core import polylines, timing
 from edge.core.images import rescale, sample
 from edge.inference.runner import Runner
 from edge.inference.stereo import disparity_map
+from edge.wheat.tracking.texture import PATCH_PX
 from edge.wheat.tracking.tracks import earlier_places
 
-NEAREST_EAR_MM = 450.0
-GUIDE_PX = 480  # across
-GUIDE_EVERY_S = 5.0
-MATCH_EVERY_S = 0.06  # every other frame of 30, which is as often as paths are published
-SEARCH_EVERY = 15  # matches
-MAX_UNLIKE_LEVELS = 25.0
-MAX_ROW_ERROR_PX = 2.5
-MIN_DISPARITY_PX = 4.0
-SURFACE_STEP = 8
-PATCH_PX, SEARCH_PX = 8, 12
+NEAREST_EAR_MM = 450.0  # the eyes share too little of anything nearer
+GUIDE_PX = 480  # across: enough to come within the search of each ear
+GUIDE_EVERY_S = 5.0  # the canopy's shape hardly changes
+MATCH_EVERY_S = 0.09  # every third frame of 30, which is still six matches in a fast swing
+SEARCH_EVERY_MATCHES = 20  # so a wrong partner lasts two seconds at most
+SEARCH_PX = 12  # about the guide's error at a thin ear
+MAX_UNLIKE_LEVELS = 25.0  # beyond this, one eye sees another ear in front
+MAX_ROW_ERROR_PX = 2.5  # twice what the factory's calibration leaves
+MIN_DISPARITY_PX = 4.0  # at less, half a pixel is over a tenth of the distance
 
 
 def matched_frames_share(times_s: np.ndarray) -> float:
@@ -59,12 +59,12 @@ class EarDepth:
         whole = Window(0, 0, *small.size)
         eyes = small.left.picture(left, whole), small.right.picture(right, whole)
         dense = disparity_map(self._runner, *eyes, small.depth_times_disparity / NEAREST_EAR_MM)
-        cells = np.array(pair.size) // SURFACE_STEP
+        cells = np.array(pair.size) // PATCH_PX
         coarse = cv2.resize(dense, cells.tolist(), interpolation=cv2.INTER_NEAREST)
         coarse = (coarse / self._scale).clip(MIN_DISPARITY_PX).astype(np.float32)
         # Ears are the nearest things around them, and sway away from where the guide saw them.
         self._guide = cv2.dilate(coarse, np.ones((3, 3), np.uint8))
-        rectified_px = np.indices(coarse.shape)[::-1].reshape(2, -1).T * SURFACE_STEP
+        rectified_px = np.indices(coarse.shape)[::-1].reshape(2, -1).T * PATCH_PX
         self.surface_mm = pair.triangulate(rectified_px, coarse.ravel())
         self.surface_px = self.surface_mm / self.surface_mm[:, 2:] @ self.rig.left.matrix[:2].T
 
@@ -96,24 +96,26 @@ class EarDepth:
             return np.full((len(centres_px), 3), np.nan, np.float32)
         left, right = map(patches.grey, eyes)
         pair = self.rig.rectified
-        own, guesses = pair.left.points(centres_px), np.zeros_like(centres_px)
+        rectified, guesses = pair.left.points(centres_px), np.zeros_like(centres_px)
 
         # A known ear's partner is where it was. Each is searched for afresh now and then.
         now, before = earlier_places(ids, self._ids)
         guesses[now] = centres_px[now] + self._offsets_px[before]
         self._rounds += 1
         search = np.ones(len(ids), bool)
-        search[now] = (ids[now] + self._rounds) % SEARCH_EVERY == 0
+        search[now] = (ids[now] + self._rounds) % SEARCH_EVERY_MATCHES == 0
         if search.any():
-            rough = own[search] - sample(self._guide, own[None, search] / SURFACE_STEP).T * [1, 0]
+            rough = rectified[search] - sample(
+                self._guide, rectified[None, search] / PATCH_PX
+            ).T * [1, 0]
             guesses[search] = _best_along_rows(
                 left, right, centres_px[search], pair.right.raw_points(rough), self.rig
             )
 
         partners, unlike = patches.follow(left, right, centres_px, guesses, 0, PATCH_PX)
-        disparity, row_error = (own - pair.right.points(partners)).T
+        disparity, row_error = (rectified - pair.right.points(partners)).T
         good = (np.abs(row_error) < MAX_ROW_ERROR_PX) & (disparity > MIN_DISPARITY_PX)
         good &= unlike < MAX_UNLIKE_LEVELS
         self._ids, self._offsets_px = ids[good], (partners - centres_px)[good]
         self._matched_s = time_s
-        return pair.triangulate(own, np.where(good, disparity, np.nan)).astype(np.float32)
+        return pair.triangulate(rectified, np.where(good, disparity, np.nan)).astype(np.float32)

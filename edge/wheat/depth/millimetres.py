@@ -14,7 +14,7 @@ from edge.wheat.sway.ears import Ear
 from edge.wheat.tracking.tracks import noise_samples
 
 MIN_MATCHED_SHARE = 0.5  # of the tries: an ear that fails more often has false matches too
-DEPTH_SMOOTHING_S = 0.07  # one match, which leaves most of a swing
+DEPTH_SMOOTHING_S = 0.07  # about one match, which leaves most of a swing
 # In a flatter view, far ears hide behind near ones and the count no longer covers the area.
 MIN_DEPRESSION_DEG = 25.0
 

@@ -46,6 +46,8 @@ class CameraMotion:
         return self.turns @ self.shifts(places_px).transpose(0, 2, 1)
 
     def removed_from(self, track: Track) -> Track:
+        if not self.turns.any():
+            return track
         (path,) = self.paths_px(track.centre_px[None])
         steps = np.diff(path, axis=0, prepend=path[:1])
         return track.with_sightings(

@@ -25,7 +25,7 @@ def _together(long: Track, short: Track) -> tuple[np.ndarray, np.ndarray]:
 
 def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
     """How unlike two views of one ear the tracks are, in standard deviations."""
-    sides = (np.log(long.sides_px / short.sides_px) ** 2).sum() / SIDE_LOG_SPREAD**2
+    sides = (math.dist(long.log_sides, short.log_sides) / SIDE_LOG_SPREAD) ** 2
     if sides > MAX_MISFIT_SD**2:
         return np.inf
     if len(_together(long, short)[0]) > MAX_TOGETHER_SHARE * len(short.frames):
@@ -37,7 +37,7 @@ def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
 
 
 def _is_boxed_twice(long: Track, short: Track) -> bool:
-    if math.dist(long.centre_px, short.centre_px) > long.size_px + short.size_px:
+    if math.dist(long.centre_px, short.centre_px) > max(long.size_px, short.size_px):
         return False
     in_long, in_short = _together(long, short)
     if len(in_long) <= MAX_TOGETHER_SHARE * len(short.frames):

@@ -78,6 +78,11 @@ class Oscillators:
         self.covariance -= np.einsum("ei,ej->eij", gain, reach)
         return change
 
+    def swing_speeds(self) -> np.ndarray:
+        """Each ear's speed were all its energy motion, so that it holds at a turning point."""
+        strain = norms(self.state[:, POSITION] - self.state[:, REST] - self.state[:, PUSH])
+        return np.hypot(norms(self.state[:, VELOCITY]), 2 * np.pi * USUAL_HZ * strain)
+
     def learn_frequencies(self, trusted: np.ndarray, elapsed_s: float) -> None:
         strain = self.state[:, POSITION] - self.state[:, REST] - self.state[:, PUSH]
         motion = np.array([norms(self.state[:, VELOCITY]), self._squared_rates() * norms(strain)])

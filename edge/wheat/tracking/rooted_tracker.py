@@ -77,6 +77,11 @@ class RootedTracker:
         speeds = self._motion.state[self._ears["id"].searchsorted(ids), VELOCITY]
         return speeds * (time_s - self._time_s)
 
+    def sizes_a_second(self) -> float:
+        """How fast the ears are swaying: the speed that a swing reaches, over their size."""
+        sizes = np.sqrt(self._jitter_px2()) / JITTER_SHARE
+        return float(self._motion.swing_speeds().sum() / max(sizes.sum(), 1))
+
     def _advance(self, time_s: float) -> float:
         elapsed_s, self._time_s = time_s - self._time_s, time_s
         self._motion.predict(min(elapsed_s, FORGET_S), self._wind_px2)

@@ -33,6 +33,10 @@ class Track:
         return np.sort(self.seen.sides_px.T)[:, len(self.frames) // 2]
 
     @cached_property
+    def log_sides(self) -> list[float]:
+        return np.log(self.sides_px).tolist()
+
+    @cached_property
     def size_px(self) -> float:
         return math.sqrt(self.sides_px[0] * self.sides_px[1])
 
