@@ -99,7 +99,8 @@ class Plant(_PlantTraits, _InPlot, _Uncertain):
 class Ear(_EarTraits, _Measured):
     ear: Annotated[int, _about("Unique within the window")]
     px: Annotated[
-        list[Pixel | None], _about("A point for each of `times_s`; null when long hidden")
+        list[Pixel | None],
+        _about("A point for each of `times_s`, without the camera's motion; null when long hidden"),
     ]
     mm: Annotated[list[Millimetres | None] | None, _about("The same, with a calibrated camera")]
 

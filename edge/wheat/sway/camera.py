@@ -122,7 +122,7 @@ def find_camera_motion(
     size_px = places_px.max(0, initial=0) if size_px is None else size_px
     camera = CameraMotion(np.zeros((len(steps_px), 3)), size_px / 2, focal_px, NOTHING_STILL)
     seen = np.isfinite(steps_px[..., 0])
-    if len(places_px) >= MIN_POINTS and _travels(steps_px, MIN_WIDTH_SHARE * size_px.min()):
+    if len(places_px) and _travels(steps_px, MIN_WIDTH_SHARE * size_px.min()):
         return replace(camera, unknown=TRAVELLING)
     usable = seen.sum(0) > seen.sum(0).max(initial=0) / 4
     if usable.sum() < MIN_POINTS:
