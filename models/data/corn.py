@@ -1,7 +1,7 @@
 """Pictures of corn to train on: rendered scenes, and crops of labelled photos."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -9,27 +9,32 @@ import numpy as np
 from numpy.random import Generator
 
 from models.data.augment import degrade, recolour
+from models.data.corn_fields import add_weeds, field_scene
+from models.data.corn_layers import Canvas, Layer, render_layer
 from models.data.corn_targets import targets
-from models.data.organs import CornPicture, Organs, label
+from models.data.organs import NO_ORGANS, CornPicture
 from models.data.pools import pool_seed
 from models.data.textures import Textures, patch
 from models.scenes import props
-from models.scenes.backdrops import Size, weed_layer
+from models.scenes.backdrops import Size
 from models.scenes.corn import grow_corn
 from models.scenes.mesh import join
-from models.scenes.raster import Camera, draw_tight, light, paste, placement
+from models.scenes.raster import Camera, blend, light, placement
 
 CROP_SIZE = (320, 384)
-PLANT_POOL = 9000
+PLANT_POOL = 2500
+# Of rendered pictures. The rest show spaced or potted plants.
+FIELD_SHARE, NO_CORN_SHARE = 0.6, 0.08
+CURTAINED_SHARE = 0.5
 WALL_ODDS = {
     "curtain": 1.6, "chamber": 0.4, "sky": 0.6, "panorama": 1, "photo": 1.1, "weedy_soil": 3.7,
 }  # fmt: skip
-BACKLIT_SHARE = 0.25
+BACKLIT_SHARE = 0.45
 GROUND_ODDS = {"soil": 1.0, "weedy_soil": 3, "photo": 1}
 
 
 @cache
-def plant_layer(seed: int) -> tuple[np.ndarray, Organs]:
+def plant_layer(seed: int) -> Layer:
     """One plant, at about the size at which the pipeline shows plants to the network."""
     rng = np.random.default_rng([3, seed])
     mature = rng.random() < 0.52
@@ -48,20 +53,19 @@ def plant_layer(seed: int) -> tuple[np.ndarray, Organs]:
     size_px = rng.uniform(280, 470) if mature else rng.uniform(180, 420)
     position = np.array([distance * rng.normal(0, 0.2), -eye_height, -distance])
     camera = Camera(size_px * distance / extent, (0, 0), position, rng.normal(0.03, 0.08))
-    layer, camera = draw_tight(light(join(parts), rng), camera)
-    return layer, label(plant, camera)
+    return render_layer(plant, light(join(parts), rng), camera)
 
 
-def corn_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
+def spaced_scene(rng: Generator, textures: Textures, size: Size, curtained: bool) -> CornPicture:
     width, height = size
     zoom = rng.uniform(0.85, 1.12) if rng.random() < 0.8 else rng.uniform(0.3, 0.85)
     count = rng.choice(4, p=[0.05, 0.5, 0.33, 0.12]) * (1 if zoom > 0.6 else 2)
     chosen = [plant_layer(pool_seed(rng, PLANT_POOL)) for _ in range(count)]
     # The crop is shorter than many plants, so it is aimed at roots and tops in turn.
-    tall = zoom * (chosen[0][1].lines[0, 0, 1] if chosen else 350)
+    tall = zoom * (chosen[0].root_px[1] if chosen else 350)
     ground = (height + tall) / 2 + rng.uniform(-1, 1) * (abs(tall - height) / 2 + 45)
     # Before a glowing wall, plants are little more than silhouettes.
-    backlit = rng.random() < BACKLIT_SHARE
+    backlit = rng.random() < BACKLIT_SHARE and not curtained
     picture = patch(
         textures.pick(rng, {"chamber": 1} if backlit else WALL_ODDS),
         rng,
@@ -76,32 +80,43 @@ def corn_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
         )
     picture = recolour(picture, rng, 0.2 if backlit else 0.9)
 
-    found = []
+    canvas = Canvas(size)
     spacing = zoom * rng.uniform(70, 190)
     middle = width * rng.uniform(0.25, 0.75)
-    for order, (place, (layer, organs)) in enumerate(
+    for order, (place, layer) in enumerate(
         zip(rng.permutation(count), chosen, strict=True)
     ):
         root = np.array([middle + (place - (count - 1) / 2) * spacing, ground]) + rng.normal(
             0, 12, 2
         )
         scale, turn = zoom * rng.uniform(0.9, 1.1), rng.normal(0, 0.04)
-        if order == 0 and count > 1 and rng.random() < 0.3:  # it stands in the row behind
+        behind_mm = rng.normal(0, 60)
+        if order == 0 and count > 1 and not curtained and rng.random() < 0.3:  # it stands in the row behind
             scale, root = 0.75 * scale, np.array([rng.uniform(0, width), ground - 35 * zoom])
-        matrix = placement(organs.lines[0, 0], root, scale, turn, rng.random() < 0.5)
+            behind_mm = 700
+        matrix = placement(layer.root_px, root, scale, turn, rng.random() < 0.5)
         shade = rng.uniform(-1.4, 0) if backlit else rng.normal(0, 0.2)
-        tint = np.diag([*np.exp(shade + rng.normal(0, 0.08, 3)), 1])
-        layer = cv2.transform(layer, tint)
+        image = cv2.blur(layer.image, (3, 3)) if scale < 0.5 else layer.image
         if backlit and rng.random() < 0.3:  # glare eats whatever is thinner than a pixel
-            cover = cv2.merge([cv2.extractChannel(layer, 3)] * 4)
-            layer = cv2.multiply(layer, cover, scale=1 / 255)
-        paste(picture, cv2.blur(layer, (3, 3)) if scale < 0.5 else layer, matrix)
-        found.append(organs.moved(matrix))
-    for _ in range(rng.integers(0, 4) if rng.random() < 0.4 else 0):
-        layer, foot = weed_layer(int(rng.integers(400)))
-        spot = np.array([rng.uniform(0, width), ground + rng.uniform(5, 60)])
-        paste(picture, layer, placement(foot, spot, zoom * rng.uniform(0.3, 0.8)))
-    return CornPicture(picture, Organs.concatenate(found))
+            image = cv2.multiply(image, cv2.merge([image[..., 3]] * 4), scale=1 / 255)
+        tint = np.exp(shade + rng.normal(0, 0.08, 3))
+        canvas.add(replace(layer, image=image), matrix, tint, behind_mm)
+    blend(picture, canvas.image)
+    add_weeds(picture, rng, ground, zoom)
+    if curtained:
+        picture = canvas.curtained(recolour(picture, rng, 0.5), rng, ground, 0.2 * zoom)
+    return canvas.labelled(picture)
+
+
+def corn_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
+    kind, curtained = rng.random(), rng.random() < CURTAINED_SHARE
+    if kind < NO_CORN_SHARE:
+        image = patch(textures.pick(rng, {"photo": 1}), rng, size, np.exp(rng.uniform(-0.3, 0.8)))
+        return CornPicture(recolour(image, rng, 0.5), NO_ORGANS)
+    make = field_scene if kind < NO_CORN_SHARE + FIELD_SHARE else spaced_scene
+    scene = make(rng, textures, size, curtained)
+    # The curtain is drawn after the camera, so its colours never change.
+    return scene if curtained else replace(scene, image=recolour(scene.image, rng, 0.6))
 
 
 def random_view(picture: CornPicture, rng: Generator) -> CornPicture:
@@ -112,7 +127,7 @@ def random_view(picture: CornPicture, rng: Generator) -> CornPicture:
     scale = np.exp(rng.uniform(-0.35, 0.3))
     matrix = placement(spot, target, scale, rng.normal(0, 0.1), rng.random() < 0.5)
     image = cv2.warpAffine(picture.image, matrix, CROP_SIZE, borderMode=cv2.BORDER_REPLICATE)
-    return CornPicture(recolour(image, rng, 0.5), picture.organs.moved(matrix))
+    return CornPicture(recolour(image, rng, 0.7), picture.organs.moved(matrix))
 
 
 @dataclass(frozen=True)
@@ -128,8 +143,7 @@ class CornBatches:
             picture = random_view(self.pictures[int(rng.integers(len(self.pictures)))], rng)
         else:
             picture = corn_scene(rng, self.textures, CROP_SIZE)
-        image = degrade(recolour(picture.image, rng, 0.5), rng)
-        return {"images": image, **targets(picture.organs, CROP_SIZE, self.priors)}
+        return {"images": degrade(picture.image, rng), **targets(picture, CROP_SIZE, self.priors)}
 
     def __call__(self, rng: Generator) -> dict[str, np.ndarray]:
         samples = [self._sample(rng) for _ in range(self.batch_size)]

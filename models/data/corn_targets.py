@@ -5,14 +5,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from edge.corn.detecting import keypoints
-from models.data.organs import Organs
+from models.data.organs import CornPicture, Organs
 from models.scenes.backdrops import Size
 
-MAX_ORGANS = 128
+MAX_ORGANS = 192
 UNKNOWN = -1  # a target that the loss leaves out
 RIDGE_TOP = 127
 # A cell is on an organ within the first distance from it and off it past the second, in cells.
 ON_ORGAN, OFF_ORGAN = 0.4, 0.9
+OUT_OF_REACH_PX = -1000
 UNTRACED_REACH_SHARE = 0.12  # of its length: how far an organ may stray from the guessed line
 
 
@@ -21,16 +22,32 @@ def _draw(dense_map: np.ndarray, lines: np.ndarray, value: int, thickness: int) 
     cv2.polylines(dense_map, list(fixed_point), False, (value,), thickness, cv2.LINE_AA, 4)
 
 
-def _ridges(organs: Organs, size: Size) -> np.ndarray:
+def _dots(points: np.ndarray) -> np.ndarray:
+    """As lines of no length, without the points that are absent."""
+    return np.repeat(points[np.isfinite(points[:, 0]), None], 2, axis=1)
+
+
+def _ridges(picture: CornPicture, size: Size) -> np.ndarray:
+    organs = picture.organs
     shape = (size[1] // keypoints.RIDGE_STRIDE, size[0] // keypoints.RIDGE_STRIDE)
     maps = np.zeros((keypoints.MAP_COUNT, *shape), np.uint8)
-    joints = organs.points[:, [keypoints.EAR] * 2]
-    joints = joints[np.isfinite(joints).all((1, 2))]
+    joints, tips = _dots(organs.points[:, keypoints.EAR]), organs.points[:, keypoints.TIP]
     _draw(maps[keypoints.STEM_MAP], organs.lines[~organs.is_leaf], RIDGE_TOP, 1)
     _draw(maps[keypoints.LEAF_MAP], organs.lines[organs.is_leaf], RIDGE_TOP, 1)
     _draw(maps[keypoints.EAR_MAP], organs.ears, RIDGE_TOP, 2)
     _draw(maps[keypoints.JOINT_MAP], joints, RIDGE_TOP, 4)
+    flags, tops = organs.tassels.swapaxes(0, 1)
+    _draw(maps[keypoints.TASSEL_MAP], np.stack([(flags + tops) / 2, tops], 1), RIDGE_TOP, 3)
+    _draw(maps[keypoints.FLAG_MAP], _dots(flags), RIDGE_TOP, 4)
+    _draw(maps[keypoints.TOP_MAP], _dots(organs.points[:, keypoints.TOP]), RIDGE_TOP, 4)
+    _draw(maps[keypoints.TIP_MAP], _dots(tips), RIDGE_TOP, 3)
     ridges = maps.view(np.int8)
+    if picture.hidden is None:  # people do not mark tassels
+        ridges[[keypoints.TASSEL_MAP, keypoints.FLAG_MAP]] = UNKNOWN
+    if len(picture.unsure_stems):
+        band = np.zeros(shape, np.uint8)
+        _draw(band, np.array(picture.unsure_stems), 255, 2)
+        ridges[keypoints.STEM_MAP][band > maps[keypoints.STEM_MAP] * 2] = UNKNOWN
     if len(joints) > len(organs.ears):  # people mark where an ear joins, but not its axis
         ridges[keypoints.EAR_MAP] = UNKNOWN
     for index in np.flatnonzero(~organs.is_traced):
@@ -54,13 +71,16 @@ def _known_spots(organs: Organs) -> np.ndarray:
     return spots
 
 
-def _assign(organs: Organs, priors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _assign(picture: CornPicture, priors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each output row, the nearest organ that suits its anchor, and how near it is."""
+    organs = picture.organs
     anchors, anchor_of_row = np.unique(priors[:, 2] + 1j * priors[:, 3], return_inverse=True)
     sides = np.ptp(organs.lines, axis=1) + 1
     misfit = np.abs(np.log(sides[:, None] / np.c_[anchors.real, anchors.imag])).sum(-1)
     owner, score = np.zeros(len(priors), int), np.zeros(len(priors), np.float32)
     spots = _known_spots(organs)
+    if picture.hidden is not None:  # a cell speaks for the leaf that it shows
+        spots[np.c_[picture.hidden, picture.hidden[:, 1:]]] = OUT_OF_REACH_PX
     for anchor in np.unique(misfit.argmin(1)):
         suited, rows = np.flatnonzero(misfit.argmin(1) == anchor), anchor_of_row == anchor
         stride = priors[rows, 4].max()
@@ -71,10 +91,10 @@ def _assign(organs: Organs, priors: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return owner, score
 
 
-def targets(organs: Organs, size: Size, priors: np.ndarray) -> dict[str, np.ndarray]:
+def targets(picture: CornPicture, size: Size, priors: np.ndarray) -> dict[str, np.ndarray]:
     """`owner` gives each of the network's rows its place in the tables of organs."""
-    owner, score = _assign(organs, priors)
-    ridges = _ridges(organs, size)
+    organs, ridges = picture.organs, _ridges(picture, size)
+    owner, score = _assign(picture, priors)
     columns, rows = (priors[:, :2] // keypoints.RIDGE_STRIDE).astype(int).T
     untraced = ridges[[keypoints.STEM_MAP, keypoints.LEAF_MAP]][:, rows, columns] == UNKNOWN
     score[untraced.any(0) & (score == 0)] = UNKNOWN

@@ -1,12 +1,12 @@
 """Corn labels: the stems and leaves of a picture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.core.polylines import arc_lengths, points_at, resample
 from edge.corn.detecting import keypoints
+from edge.core.polylines import arc_lengths, nearest, points_at, resample
 from models.scenes.corn import CornPlant
 from models.scenes.raster import Camera
 
@@ -21,6 +21,8 @@ class Organs:
     lines: np.ndarray  # (organs, LINE_POINTS, 2); only a guess where `is_traced` is false
     points: np.ndarray  # (organs, POINT_COUNT, 2); NaN where the organ has no such point
     ears: np.ndarray  # (ears, 2, 2): joint and tip
+    # (tassels, 2, 2): the stem at the flag leaf's collar, and its top
+    tassels: np.ndarray = field(default_factory=lambda: np.zeros((0, 2, 2)))
 
     def __len__(self) -> int:
         return len(self.is_leaf)
@@ -30,8 +32,8 @@ class Organs:
         return np.isfinite(self.points[:, keypoints.INNER[0], 0])
 
     def moved(self, matrix: np.ndarray) -> "Organs":
-        moved = (xy @ matrix[:, :2].T + matrix[:, 2] for xy in (self.lines, self.points, self.ears))
-        return Organs(self.is_leaf, *moved)
+        places = (self.lines, self.points, self.ears, self.tassels)
+        return Organs(self.is_leaf, *(xy @ matrix[:, :2].T + matrix[:, 2] for xy in places))
 
     @staticmethod
     def concatenate(parts: Sequence["Organs"]) -> "Organs":
@@ -44,8 +46,8 @@ class Organs:
         lines = np.array([resample(curve, LINE_POINTS) for curve in curves])
         lines = lines.reshape(-1, LINE_POINTS, 2)
         points = np.full((len(curves), keypoints.POINT_COUNT, 2), np.nan)
-        for own, line, leaf in zip(points, lines, is_leaf, strict=True):
-            own[keypoints.LEAF_CURVE if leaf else keypoints.STEM_CURVE] = line[::4]
+        for row, line, leaf in zip(points, lines, is_leaf, strict=True):
+            row[keypoints.LEAF_CURVE if leaf else keypoints.STEM_CURVE] = line[::4]
         return Organs(is_leaf, lines, points, NO_ORGANS.ears)
 
 
@@ -59,6 +61,8 @@ NO_ORGANS = Organs(
 class CornPicture:
     image: np.ndarray
     organs: Organs
+    hidden: np.ndarray | None = None  # (organs, LINE_POINTS); known only for rendered pictures
+    unsure_stems: Sequence[np.ndarray] = ()  # lines that are neither labels nor background
 
 
 def angle_and_highest(midrib: np.ndarray) -> np.ndarray:
@@ -75,4 +79,7 @@ def label(plant: CornPlant, camera: Camera) -> Organs:
     for leaf, midrib in zip(organs.points[1:], plant.midribs_mm, strict=True):
         leaf[[keypoints.ANGLE_POINT, keypoints.HIGHEST]] = camera.project(angle_and_highest(midrib))
     ears = camera.project(np.array([axis[[0, -1]] for axis in plant.ear_axes_mm]).reshape(-1, 2, 3))
-    return Organs(organs.is_leaf, organs.lines, organs.points, ears)
+    stem = plant.stem_mm
+    above_flag = [points_at(stem, nearest(stem, plant.midribs_mm[-1][0])[0]), stem[-1]]
+    tassels = camera.project(np.array([above_flag]))[: plant.has_tassel]
+    return Organs(organs.is_leaf, organs.lines, organs.points, ears, tassels)

@@ -12,8 +12,8 @@ from models.networks.slimpose import OrganPredictions
 
 MAX_ORGAN_SHARE = 0.35  # of a batch's rows
 OBJECTNESS_WEIGHT = 8.0
-# Ears cover few pixels, and would otherwise never be worth learning.
-MAP_WEIGHTS = (10.0, 10.0, 50.0, 150.0)
+# Ears and points cover few pixels, and would otherwise never be worth learning.
+MAP_WEIGHTS = (25.0, 12.0, 50.0, 150.0, 25.0, 80.0, 80.0, 30.0)
 BOX_WEIGHT = 0.3
 CLASS_WEIGHT = 0.7
 POINT_WEIGHT = 1.5
@@ -61,9 +61,11 @@ def organ_loss(found: OrganPredictions, true: dict[str, Tensor], box_loss: BoxLo
         + POINT_WEIGHT
         * _point_loss(rows(found.points), rows(found.log_spreads), true["points"][organs], is_leaf)
     )
-    map_weights = constant(MAP_WEIGHTS, scores)[:, None, None]
+    map_count = found.ridges.shape[1]  # older weights have fewer maps
+    map_weights = constant(MAP_WEIGHTS[:map_count], scores)[:, None, None]
+    true_maps = true["ridges"][:, :map_count] / RIDGE_TOP
     return (
         (per_row * weights).sum() / weights.sum().clamp(min=1)
         + OBJECTNESS_WEIGHT * _where_known(found.objectness, true["objectness"])
-        + keypoints.MAP_COUNT * _where_known(found.ridges, true["ridges"] / RIDGE_TOP, map_weights)
+        + map_count * _where_known(found.ridges, true_maps, map_weights)
     )

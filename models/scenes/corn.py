@@ -27,6 +27,7 @@ class CornPlant:
     stem_mm: np.ndarray
     midribs_mm: list[np.ndarray]
     ear_axes_mm: list[np.ndarray]  # from the uppermost down, each from its joint on the stem
+    has_tassel: bool
 
     @property
     def ear_mm(self) -> np.ndarray | None:
@@ -37,7 +38,9 @@ class CornPlant:
         return CornPlant(
             mesh,
             move(self.stem_mm),
-            *([move(line) for line in own] for own in (self.midribs_mm, self.ear_axes_mm)),
+            [move(line) for line in self.midribs_mm],
+            [move(line) for line in self.ear_axes_mm],
+            self.has_tassel,
         )
 
 
@@ -53,13 +56,13 @@ class _Build:
         return points_at(self.stem, self.collar_shares[rank] * length(self.stem) - below_mm)
 
 
-def _random_build(rng: Generator, mature: bool) -> _Build:
+def _random_build(rng: Generator, mature: bool, age: float | None) -> _Build:
     if mature:
         height, count = rng.uniform(1300, 2500), int(rng.integers(8, 16))
         longest, radius = rng.uniform(520, 960), rng.uniform(7, 15)
         shares = np.linspace(rng.uniform(0.03, 0.2), rng.uniform(0.68, 0.87), count)
     else:
-        age = rng.random() ** 0.7
+        age = rng.random() ** 0.7 if age is None else age
         height, count = (
             (130 + 1200 * age**1.5) * rng.uniform(0.65, 1.3),
             int(rng.integers(3, 6) + age * rng.uniform(6, 12)),
@@ -78,9 +81,13 @@ def _random_build(rng: Generator, mature: bool) -> _Build:
     return _Build(mature, stem, radius, shares, longest)
 
 
-def grow_corn(rng: Generator, mature: bool, azimuth_rad: float) -> CornPlant:
-    """`azimuth_rad` is the plane of the leaves: 0 spreads them across the picture."""
-    habit, build = random_habit(rng, mature), _random_build(rng, mature)
+def grow_corn(rng: Generator, mature: bool, azimuth_rad: float, habit: Habit | None = None, age: float | None = None) -> CornPlant:
+    """`azimuth_rad` is the plane of the leaves: 0 spreads them across the picture.
+
+    `age` runs from 0 to 1 for a plant that is not mature.
+    """
+    habit = habit or random_habit(rng, mature)
+    build = _random_build(rng, mature, age)
     shares, count = build.collar_shares, len(build.collar_shares)
     scatter, spiral = rng.uniform(0.1 if mature else 0.03, 0.55), rng.normal(0, 0.06)
     azimuths = azimuth_rad + np.pi * (np.arange(count) + rng.integers(2))
@@ -100,7 +107,7 @@ def grow_corn(rng: Generator, mature: bool, azimuth_rad: float) -> CornPlant:
             )
             ears.append(sweep(build.collar_level(rank), rng.uniform(190, 340), tilts, turns))
             parts.append(_ear(rng, ears[-1], habit))
-    return CornPlant(join(parts), build.stem, midribs, ears)
+    return CornPlant(join(parts), build.stem, midribs, ears, mature)
 
 
 def _leaves(
@@ -115,7 +122,7 @@ def _leaves(
         opening = 1.0 if build.mature else float(np.clip((1.04 - level) * unfurling, 0.15, 1))
         size = build.longest_leaf * (1 - rng.uniform(1.3, 2.5) * (level - longest_at) ** 2)
         size *= rng.uniform(0.85, 1.1) * (1 - (1 - opening) * rng.uniform(0.3, 0.85))
-        own = replace(
+        leaf_habit = replace(
             habit,
             ripple=habit.ripple * opening,
             angle_rad=habit.angle_rad * (1 - whorl * level**2),
@@ -125,11 +132,11 @@ def _leaves(
         flare = build.radius * (1.1 - 0.5 * level) * rng.uniform(1, 1.9) * opening
         flare += rng.uniform(2, 11) if build.mature else 0
         collar = build.collar_level(rank) + flare * np.array([np.cos(azimuth), 0, np.sin(azimuth)])
-        midrib = grow_midrib(rng, collar, size, azimuth, level, opening, own)
+        midrib = grow_midrib(rng, collar, size, azimuth, level, opening, leaf_habit)
         broken = rng.random() < (0.25 if level < 0.25 else 0.05)
         steps = int(rng.uniform(0.3, 0.9) * BLADE_STEPS) if broken else BLADE_STEPS
         midribs.append(midrib[: steps + 1])
-        parts.append(grow_blade(rng, midrib, azimuth, level, own, steps))
+        parts.append(grow_blade(rng, midrib, azimuth, level, leaf_habit, steps))
         sheath = np.linspace(build.collar_level(rank, rng.uniform(2, 4) * flare), collar, 3)
         parts.append(tube(sheath, np.full(3, build.radius * (0.7 - 0.35 * level)), habit.green, 4))
     return midribs, parts
@@ -144,7 +151,7 @@ def _stalk(
     sheaths = np.exp(-(((along[:, None] - shares) / 0.012) ** 2)).sum(1).clip(0, 1)
     radii = radius * np.interp(along, places, taper) * (1 + rng.uniform(0, 0.45) * sheaths)
     radii *= np.exp(0.18 * habit.tatter * wander(rng, len(stem), 30))
-    colour = habit.green * rng.uniform(0.8, 1.3) * np.ones((len(stem) - 1, 6, 1))
+    colour = habit.green * habit.stalk_tint * rng.uniform(0.8, 1.3) * np.ones((len(stem) - 1, 6, 1))
     if rng.random() < 0.25:
         colour += (np.array([40, 40, 70]) - colour) * (1 - along[1:, None, None]) ** 3
     stalk = tube(stem, radii, colour * np.exp(rng.normal(0, 0.1, (len(stem) - 1, 6, 1))))

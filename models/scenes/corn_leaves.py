@@ -1,6 +1,6 @@
 """Corn leaves: midribs that arch, kink and hang, and blades that twist, ripple and tear."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -26,6 +26,8 @@ class Habit:
     taper: float  # above 1, the tip is drawn out to a thread
     tatter: float
     midrib_contrast: float
+    stalk_tint: tuple[float, float, float] = (1, 1, 1)
+    dead_share: float = 0.25  # of the lowest leaves
 
 
 def leaf_green(rng: Generator) -> np.ndarray:
@@ -43,6 +45,23 @@ def random_habit(rng: Generator, mature: bool) -> Habit:
         taper=rng.uniform(0.9, 1.3 if mature else 1.8),
         tatter=rng.uniform(0, 1) if mature and rng.random() < 0.55 else 0.0,
         midrib_contrast=rng.uniform(0, 1) ** 2,
+    )
+
+
+def field_habit(rng: Generator, mature: bool) -> Habit:
+    """In a field, most plants have broad, whole blades, pale midribs and a yellower stalk."""
+    habit = random_habit(rng, mature)
+    if rng.random() < 0.4:
+        return habit
+    paleness = rng.uniform(1, 1.6)
+    return replace(
+        habit,
+        width_share=rng.uniform(0.09, 0.15),
+        ripple=rng.uniform(0.05, 0.35),
+        tatter=0.0,
+        midrib_contrast=rng.uniform(0.2, 1),
+        stalk_tint=(paleness * rng.uniform(0.7, 1.1), paleness, paleness * rng.uniform(1, 1.5)),
+        dead_share=rng.uniform(0, 0.9) if mature else 0.1,
     )
 
 
@@ -84,7 +103,7 @@ def grow_blade(
     )
     half_width = outline * habit.width_share * (0.75 * length(midrib) + 100) / 2
     colour = habit.green * np.exp(rng.normal(0, 0.1)) * np.ones((count - 1, 5, 1))
-    if level < 0.25 and rng.random() < 0.25:
+    if level < 0.25 and rng.random() < habit.dead_share:
         colour[:] = STRAW * rng.uniform(0.45, 1.1)
         half_width *= rng.uniform(0.35, 0.8)
     elif rng.random() < 0.15:

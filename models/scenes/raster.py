@@ -1,6 +1,6 @@
 """Draws meshes into layers, far faces first, and lays layers over pictures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -30,7 +30,7 @@ class Camera:
         return seen[..., :2] / seen[..., 2:] * self.focal_px + self.centre_px
 
 
-def light(mesh: Mesh, rng: Generator) -> Mesh:
+def light(mesh: Mesh, rng: Generator, gloss: float = 0.0) -> Mesh:
     """Sun and sky on thin leaves, with light through them, shine and patches of shadow."""
     quads = mesh.quads
     normals = unit(np.cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1]))
@@ -43,29 +43,52 @@ def light(mesh: Mesh, rng: Generator) -> Mesh:
     sun_share = rng.uniform(0.15, 0.75)
     shine = (normals @ unit(sun - [0, 0, 1])).clip(0) ** 20 * rng.uniform(0, 1) ** 2 * 130
     brightness = 1 - sun_share + 1.7 * sun_share * direct * lit
-    return Mesh(quads, mesh.colours * brightness[:, None] + (shine * lit)[:, None])
+    # A waxy blade mirrors the sky where it faces up.
+    sheen = gloss * (-normals[:, 1:2]).clip(0) ** 2 * [110, 95, 80]
+    return Mesh(quads, mesh.colours * brightness[:, None] + (shine * lit)[:, None] + sheen)
+
+
+def _rasterise(mesh: Mesh, camera: Camera, size: tuple[int, int], fourth: np.ndarray) -> np.ndarray:
+    """Supersampled, with each face's value of `fourth` in the last channel."""
+    order = np.argsort(-camera.view(mesh.quads.mean(1))[:, 2])
+    corners = (camera.project(mesh.quads[order]) + 0.5) * SUPERSAMPLING - 0.5
+    fixed_point = (corners * 2**SUBPIXEL_BITS).round().astype(np.int32)
+    colours = np.c_[mesh.colours.clip(0, 255), fourth][order].tolist()
+    canvas = np.zeros((size[1] * SUPERSAMPLING, size[0] * SUPERSAMPLING, 4), np.uint8)
+    for quad, colour in zip(fixed_point, colours, strict=True):
+        cv2.fillConvexPoly(canvas, quad, colour, cv2.LINE_8, SUBPIXEL_BITS)
+    return canvas
 
 
 def draw(mesh: Mesh, camera: Camera, size: tuple[int, int]) -> np.ndarray:
     """A (height, width, BGRA) layer whose colours are already multiplied by its alpha."""
-    order = np.argsort(-camera.view(mesh.quads.mean(1))[:, 2])
-    corners = (camera.project(mesh.quads[order]) + 0.5) * SUPERSAMPLING - 0.5
-    fixed_point = (corners * 2**SUBPIXEL_BITS).round().astype(np.int32)
-    colours = np.c_[mesh.colours[order].clip(0, 255), np.full(len(order), 255)].tolist()
-    canvas = np.zeros((size[1] * SUPERSAMPLING, size[0] * SUPERSAMPLING, 4), np.uint8)
-    for quad, colour in zip(fixed_point, colours, strict=True):
-        cv2.fillConvexPoly(canvas, quad, colour, cv2.LINE_8, SUBPIXEL_BITS)
+    canvas = _rasterise(mesh, camera, size, np.full(len(mesh.quads), 255))
     return cv2.resize(canvas, size, interpolation=cv2.INTER_AREA)
 
 
-def draw_tight(mesh: Mesh, camera: Camera) -> tuple[np.ndarray, Camera]:
-    """A layer just large enough for the mesh, and the camera that projects into it."""
+def draw_with_depth(
+    mesh: Mesh, camera: Camera, size: tuple[int, int], levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A layer, and the least of the faces' `levels` (1 to 254) around each pixel, or 255."""
+    canvas = _rasterise(mesh, camera, size, 255 - levels)
+    nearness = cv2.extractChannel(canvas, 3)
+    cv2.insertChannel(cv2.threshold(nearness, 0, 255, cv2.THRESH_BINARY)[1], canvas, 3)
+    nearest = cv2.dilate(nearness, np.ones((5, 5), np.uint8))[1::SUPERSAMPLING, 1::SUPERSAMPLING]
+    return cv2.resize(canvas, size, interpolation=cv2.INTER_AREA), 255 - nearest
+
+
+def fit_around(mesh: Mesh, camera: Camera) -> tuple[Camera, tuple[int, int]]:
+    """The camera that projects into a layer just large enough for the mesh, and that size."""
     corners = camera.project(mesh.quads).reshape(-1, 2)
     low = np.floor(corners.min(0)) - 2
     width, height = (corners.max(0) - low + 3).astype(int).tolist()
     centre_x, centre_y = camera.centre_px - low
-    fitted = Camera(camera.focal_px, (centre_x, centre_y), camera.position_mm, camera.pitch_rad)
-    return draw(mesh, fitted, (width, height)), fitted
+    return replace(camera, centre_px=(centre_x, centre_y)), (width, height)
+
+
+def draw_tight(mesh: Mesh, camera: Camera) -> tuple[np.ndarray, Camera]:
+    fitted, size = fit_around(mesh, camera)
+    return draw(mesh, fitted, size), fitted
 
 
 def warp_layer(
