@@ -1,5 +1,6 @@
 """Whole corn scenes as a rectified stereo camera sees them, with the true skeletons."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +16,7 @@ from models.scenes.raster import Camera, blend, draw, light
 
 BASELINE_MM = 120.0
 CAMERA_HEIGHT_MM = 1050.0
-WALL_BEHIND_MM = 1100.0
+WALL_BEHIND_MM, ROW_GAP_MM = 1100.0, 760.0
 GROUND_MM_PER_TEXEL = 4.0
 
 
@@ -24,14 +25,14 @@ class CornScene:
     left: np.ndarray
     right: np.ndarray
     rig: StereoRig
-    plants: list[CornPlant]  # in the left camera's frame
+    plants: list[CornPlant]  # the front row, in the left camera's frame
 
 
 def _plane(texture: np.ndarray, corners_mm: np.ndarray, camera: Camera, size: Size) -> np.ndarray:
     """A layer with the texture stretched over four corners, clockwise from its top left."""
     height, width = texture.shape[:2]
-    own = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
-    matrix = cv2.getPerspectiveTransform(own, camera.project(corners_mm).astype(np.float32))
+    texels = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+    matrix = cv2.getPerspectiveTransform(texels, camera.project(corners_mm).astype(np.float32))
     return cv2.warpPerspective(cv2.cvtColor(texture, cv2.COLOR_BGR2BGRA), matrix, size)
 
 
@@ -43,6 +44,7 @@ def photograph(
     focal_px: float = 1068.0,
     distance_mm: float = 3000.0,
     spacing_mm: float = 900.0,
+    rows_behind: Sequence[list[CornPlant]] = (),
 ) -> CornScene:
     """A row of plants on weedy soil, before a wall that shows the given picture."""
     places = (np.arange(len(plants)) - (len(plants) - 1) / 2) * spacing_mm
@@ -50,7 +52,12 @@ def photograph(
         plant.moved(partial(np.add, [x, CAMERA_HEIGHT_MM, distance_mm + rng.normal(0, 60)]))
         for plant, x in zip(plants, places, strict=True)
     ]
-    far = distance_mm + WALL_BEHIND_MM
+    behind = [
+        plant.moved(partial(np.add, [x, CAMERA_HEIGHT_MM, distance_mm + number * ROW_GAP_MM]))
+        for number, row in enumerate(rows_behind, 1)
+        for plant, x in zip(row, places + rng.uniform(0, spacing_mm), strict=True)
+    ]
+    far = distance_mm + WALL_BEHIND_MM + len(rows_behind) * ROW_GAP_MM
     side, top, foot = (
         0.55 * far * size[0] / focal_px,
         -0.52 * far * size[1] / focal_px,
@@ -66,7 +73,7 @@ def photograph(
     ground = weedy_soil(
         rng, (int(2 * side / GROUND_MM_PER_TEXEL), int((far - near) / GROUND_MM_PER_TEXEL))
     )
-    mesh = light(join(plant.mesh for plant in placed), rng) if placed else None
+    mesh = light(join(plant.mesh for plant in placed + behind), rng) if placed else None
 
     left = Camera(focal_px, (size[0] / 2, size[1] / 2), np.zeros(3))
     eyes = []
