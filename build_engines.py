@@ -12,7 +12,7 @@ from edge.cli.startup import prepare_process
 from edge.core.choices import Crop, RunnerSettings
 from edge.core.config import EYE_SIZES, Config
 from edge.core.errors import run_command
-from edge.corn.detecting.outline import coarse_scale
+from edge.corn.detecting.passes import coarse_scale
 from edge.formats.yaml_file import read_yaml
 from edge.inference import engines
 from edge.inference.builder import Profile

@@ -158,6 +158,11 @@ class RectifiedEye:
         """In the real camera's frame, each with a rectified depth of 1."""
         return (rectified_px - self.centre_px) / self.focal_px @ self.turn[:2] + self.turn[2]
 
+    def project(self, points_mm: np.ndarray) -> np.ndarray:
+        """The rectified pixels of (n, 3) points in the real camera's frame."""
+        turned = points_mm @ self.turn.T
+        return turned[:, :2] / turned[:, 2:] * self.focal_px + self.centre_px
+
     def scaled(self, scale: float) -> "RectifiedEye":
         """For pictures resized by this factor."""
         shift = (scale - 1) / 2  # pixels count from their centres

@@ -13,7 +13,7 @@ from edge.cli.job import frames_of
 from edge.core.choices import Crop, RunnerSettings
 from edge.core.errors import Faults
 from edge.core.files import write_atomically
-from edge.corn.detecting.outline import start_looking
+from edge.corn.detecting.passes import find_outlines
 from edge.formats.labels import as_labelme, as_voc
 from edge.inference.backends import open_runner
 from edge.inference.networks import NETWORKS
@@ -56,7 +56,7 @@ def write_drafts(
                 kept += 1
                 continue
             if crop is Crop.corn:
-                labels = as_labelme(path.name, image, start_looking(runner, image)())
+                labels = as_labelme(path.name, image, find_outlines(runner, image))
             else:
                 labels = as_voc(path.name, image, find_ears(runner, image, MIN_PHOTO_SCORE))
             if not in_place:

@@ -27,6 +27,12 @@ def points_at(line: np.ndarray, distances: np.ndarray | float) -> np.ndarray:
     return np.array([np.interp(distances, along, axis) for axis in line.T]).T
 
 
+def at_index(values: np.ndarray, index: float) -> np.ndarray:
+    """Between two of a line's points, or of any values that go with them."""
+    before = min(int(index), len(values) - 2)
+    return values[before] + (index - before) * (values[before + 1] - values[before])
+
+
 def resample(line: np.ndarray, count: int) -> np.ndarray:
     return points_at(line, np.arange(count) * (length(line) / (count - 1)))
 

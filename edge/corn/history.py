@@ -187,6 +187,12 @@ class PlantHistory(BaseModel):
     next_plant: int = 1
     time: float = 0.0  # of the last measurement at which the clock was set
 
+    @property
+    def roots_mm(self) -> np.ndarray:
+        """Of the plants that have been seen often enough to be sure of."""
+        sure = [known.root_mm for known in self.plants if len(known.latest) >= CONFIRMATIONS]
+        return np.array(sure).reshape(-1, 3)
+
     def observe(self, time: float, plants: list[Plant]) -> list[Identity]:
         """With an unset clock, plants keep their ids but their past is left as it was."""
         if clock.is_set(time):

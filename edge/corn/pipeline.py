@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from edge.canopy.plots import CORN
 from edge.capture.frame import Frame
 from edge.core import traits
@@ -12,7 +14,7 @@ from edge.core.site import Plot
 from edge.core.traits import Missing, Value, Values
 from edge.corn.history import UNKNOWN_PLANT, Identity, PlantHistory
 from edge.corn.measuring.burst import Burst, MeasuredPlant, fuse
-from edge.corn.plants import Plant, PlantFinder
+from edge.corn.plants import NO_KNOWN_ROOTS, Plant, PlantFinder
 from edge.corn.upright import Upright
 from edge.inference import networks
 from edge.pipeline.base import BLANK, Pipeline, Setup
@@ -46,7 +48,7 @@ def _plot_traits(plants: list[Values]) -> Values:
 
 def _doubt(plants: list[Plant]) -> float:
     organs = [organ for plant in plants for organ in (plant.outline.stem, *plant.outline.leaves)]
-    return 1 - statistics.fmean([min(organ.support, 1) for organ in organs] or [0.5])
+    return 1 - statistics.fmean([organ.confidence for organ in organs] or [0.5])
 
 
 class CornPipeline(Pipeline):
@@ -68,6 +70,10 @@ class CornPipeline(Pipeline):
         self._waiting: tuple[Frame, Callable[[], list[Plant]]] | None = None
         self._previewed_at = 0.0
 
+    @property
+    def _known_roots_mm(self) -> np.ndarray:
+        return self._history.roots_mm if self._history else NO_KNOWN_ROOTS
+
     def try_network(self) -> None:
         self._finder.measure(BLANK)
 
@@ -75,7 +81,7 @@ class CornPipeline(Pipeline):
         burst, frame = self._burst, self._upright.turn(frame)
         if burst is None or frame.time_s is None:
             # The network starts on this frame while the one before is measured.
-            started = frame, self._finder.start(frame)
+            started = frame, self._finder.start(frame, self._known_roots_mm)
             self._catch_up()
             self._waiting = started
             if not self._setup.batch:
@@ -113,7 +119,9 @@ class CornPipeline(Pipeline):
         self, frames: list[Frame], found: list[list[Plant]] | None = None
     ) -> tuple[Frame, list[list[Plant]]]:
         """The first frame and the plants of each, found again if the frames were not upright."""
-        found = found or [plants for _, plants in self._finder.measure_each(frames)]
+        found = found or [
+            plants for _, plants in self._finder.measure_each(frames, self._known_roots_mm)
+        ]
         turns = self._upright.quarter_turns(frames[0], [plant.outline for plant in found[0]])
         if all(frame.quarter_turns == turns for frame in frames):
             return frames[0], found

@@ -6,17 +6,28 @@ from functools import partial
 
 import numpy as np
 
+from calibration.rig import RectifiedPair
 from edge.capture.frame import Frame
-from edge.core import timing, traits
+from edge.core import timing
 from edge.core.choices import RunnerSettings
 from edge.core.prefetch import one_ahead
 from edge.core.site import Plot, Site
-from edge.core.traits import Values
-from edge.corn.depth.skeleton import Skeleton, lift
-from edge.corn.detecting.outline import Look, Outline, start_looking
+from edge.core.traits import Missing, Values
+from edge.corn.depth.front_row import Row, find_front_row, is_crowded, pass_over_row
+from edge.corn.depth.skeleton import Skeleton, lift_leaves, lift_stems
+from edge.corn.depth.view import StereoView, view_around
+from edge.corn.detecting.outline import Outline
+from edge.corn.detecting.passes import Pass, find_outlines, refine, start_first_pass
 from edge.corn.measuring.measure import measure_leaves, measure_plant
 from edge.inference.backends import open_runner
+from edge.inference.disparity import Eyes
 from edge.inference.networks import CORN, STEREO
+
+# PSMNet's scales. The first nearly always serves, at an eighth of the cost of the second.
+GUIDE_SCALES = (0.25, 0.5)
+NO_KNOWN_ROOTS = np.zeros((0, 3))
+
+Found = list[tuple[Outline, Skeleton]]
 
 
 @dataclass(frozen=True)
@@ -34,38 +45,102 @@ class PlantFinder:
         self._site = site or Site()
         self.backend = self._pose.backend
 
-    def start(self, frame: Frame) -> Callable[[], list[Plant]]:
-        """Its result waits for the plants, from left to right, in a plot or not."""
-        return partial(self._measure, frame, start_looking(self._pose, frame.left))
+    def start(
+        self, frame: Frame, known_roots_mm: np.ndarray = NO_KNOWN_ROOTS
+    ) -> Callable[[], list[Plant]]:
+        """Starts the network. What is returned waits for it, and measures the plants.
 
-    def measure(self, frame: Frame) -> list[Plant]:
-        return self.start(frame)()
+        `known_roots_mm` are where plants stood before, which keeps them apart in a closed row.
+        """
+        first_pass = start_first_pass(self._pose, frame.left)
+        return partial(self._measure, frame, first_pass, known_roots_mm)
+
+    def measure(self, frame: Frame, known_roots_mm: np.ndarray = NO_KNOWN_ROOTS) -> list[Plant]:
+        """From left to right, in a plot or not. Of a crowded plot, only the front row."""
+        return self.start(frame, known_roots_mm)()
 
     def outlines(self, image: np.ndarray) -> list[Outline]:
         """From one picture alone, with no depth."""
-        return start_looking(self._pose, image)()
+        return find_outlines(self._pose, image)
 
-    def measure_each(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Plant]]]:
-        """The network starts on the next frame while this one is measured."""
-        for frame, plants in one_ahead((frame, self.start(frame)) for frame in frames):
+    def measure_each(
+        self, frames: Iterable[Frame], known_roots_mm: np.ndarray = NO_KNOWN_ROOTS
+    ) -> Iterator[tuple[Frame, list[Plant]]]:
+        """The network runs on the next frame while this one is measured."""
+        for frame, plants in one_ahead((f, self.start(f, known_roots_mm)) for f in frames):
             yield frame, plants()
 
     @timing.stage("traits")
-    def _measure(self, frame: Frame, look: Look) -> list[Plant]:
-        outlines = look()
-        if outlines and frame.rig and frame.right is not None:
-            eyes = (frame.left, frame.right)
-            skeletons = lift(self._stereo, eyes, frame.rig.rectified, outlines)
+    def _measure(
+        self, frame: Frame, first_pass: Callable[[], Pass], known_roots_mm: np.ndarray
+    ) -> list[Plant]:
+        first = first_pass()
+        if frame.rig and frame.right is not None:
+            found = self._with_depth(
+                (frame.left, frame.right), frame.rig.rectified, first, known_roots_mm
+            )
         else:
-            skeletons = [Skeleton.unknown(outline, frame.no_depth.reason) for outline in outlines]
+            outlines = refine(self._pose, frame.left, first)
+            found = [(outline, Skeleton.unknown(outline, frame.no_depth)) for outline in outlines]
         size, up = frame.left.shape[1::-1], self._site.mount.up(frame.up)
-        plants = []
-        for outline, skeleton in zip(outlines, skeletons, strict=True):
-            values = measure_plant(outline, skeleton, size, up)
-            plot = self._site.plot_of(outline.stem.px[0], traits.number(values["distance_mm"]))
-            leaves = tuple(measure_leaves(outline, skeleton, size, up))
-            plants.append(Plant(outline, skeleton, values, leaves, plot))
-        return plants
+        return [
+            Plant(
+                *plant,
+                measure_plant(*plant, size, up),
+                tuple(measure_leaves(*plant, size, up)),
+                self._plot_of(*plant),
+            )
+            for plant in sorted(found, key=lambda plant: plant[0].stem.px[0, 0])
+        ]
+
+    def _plot_of(self, outline: Outline, skeleton: Skeleton) -> Plot | None:
+        stem = skeleton.stem_mm
+        return self._site.plot_of(
+            outline.stem.px[0], None if isinstance(stem, Missing) else stem[0, 2]
+        )
+
+    def _view(
+        self, eyes: Eyes, pair: RectifiedPair, outlines: list[Outline], scale: float
+    ) -> StereoView:
+        spots = pair.left.points(np.vstack([outline.corners for outline in outlines]))
+        return view_around(self._stereo, eyes, pair, spots, scale)
+
+    def _spaced(self, eyes: Eyes, pair: RectifiedPair, outlines: list[Outline]) -> Found:
+        skeletons: dict[int, Skeleton] = {}
+        waiting = dict(enumerate(outlines))
+        for scale in GUIDE_SCALES:
+            if plants := list(waiting.values()):
+                view = self._view(eyes, pair, plants, scale)
+                skeletons |= zip(
+                    waiting, lift_leaves(view, plants, lift_stems(view, plants)), strict=True
+                )
+                waiting = {
+                    i: outlines[i] for i in waiting if isinstance(skeletons[i].stem_mm, Missing)
+                }
+        return list(zip(outlines, skeletons.values(), strict=True))
+
+    def _with_depth(
+        self, eyes: Eyes, pair: RectifiedPair, first: Pass, known_roots_mm: np.ndarray
+    ) -> Found:
+        found, spaced_areas = [], list(self._site.areas)
+        if is_crowded(first.outlines):
+            view = self._view(eyes, pair, first.outlines, GUIDE_SCALES[0])
+            glimpsed = list(zip(first.outlines, lift_stems(view, first.outlines), strict=True))
+            for area in self._site.areas:
+                if row := find_front_row(view, [p for p in glimpsed if self._plot_of(*p) is area]):
+                    spaced_areas.remove(area)
+                    plants = self._in_row(view, row, known_roots_mm)
+                    found += [plant for plant in plants if self._plot_of(*plant) is area]
+        if spaced_areas:
+            plants = self._spaced(eyes, pair, refine(self._pose, eyes[0], first))
+            found += [plant for plant in plants if self._plot_of(*plant) in [None, *spaced_areas]]
+        return found
+
+    def _in_row(self, view: StereoView, row: Row, known_roots_mm: np.ndarray) -> Found:
+        if not (plants := pass_over_row(self._pose, self._stereo, view, row, known_roots_mm)):
+            return []
+        stems = lift_stems(view, plants, row.disparity)
+        return list(zip(plants, lift_leaves(view, plants, stems), strict=True))
 
     def close(self) -> None:
         self._pose.close()

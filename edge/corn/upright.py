@@ -9,14 +9,14 @@ from edge.capture.frame import ROTATIONS, Frame
 from edge.core.site import Mount
 from edge.corn.detecting.outline import Outline
 
-SURE_SUPPORT = 0.8  # plants that are upside down are found too, but at about 0.7
+SURE_CONFIDENCE = 0.7  # plants that are upside down are found too, but with doubtful leaves
 MIN_SURE_LEAVES = 5  # fewer turn up by chance in any vegetation
 CLEAR_RATIO = 2.0
 SEARCH_EVERY_S = 60.0  # in a video that has shown no clear plant yet
 
 
 def _sure_leaves(plants: Sequence[Outline]) -> int:
-    return sum(len(plant.leaves) for plant in plants if plant.support >= SURE_SUPPORT)
+    return sum(leaf.confidence >= SURE_CONFIDENCE for plant in plants for leaf in plant.leaves)
 
 
 class Upright:

@@ -20,8 +20,8 @@ def as_labelme(name: str, image: np.ndarray, plants: Sequence[Outline]) -> bytes
     marks = []
     for plant in plants:
         marks.append(("stem", polylines.resample(plant.stem.px, HANDLES)))
-        if plant.stem.ear_px is not None:
-            marks.append(("ear", plant.stem.ear_px[None]))
+        if plant.ear_px is not None:
+            marks.append(("ear", plant.ear_px[None]))
         marks += [("leaf", polylines.resample(leaf.px, HANDLES)) for leaf in plant.leaves]
     shapes = [
         {

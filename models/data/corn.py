@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from models.data.augment import degrade, recolour
-from models.data.corn_fields import add_weeds, field_scene
+from models.data.corn_fields import add_weeds, field_scene, other_crop_scene
 from models.data.corn_layers import Canvas, Layer, render_layer
 from models.data.corn_targets import targets
 from models.data.organs import NO_ORGANS, CornPicture
@@ -24,7 +24,7 @@ from models.scenes.raster import Camera, blend, light, placement
 CROP_SIZE = (320, 384)
 PLANT_POOL = 2500
 # Of rendered pictures. The rest show spaced or potted plants.
-FIELD_SHARE, NO_CORN_SHARE = 0.6, 0.08
+FIELD_SHARE, NO_CORN_SHARE = 0.58, 0.15
 CURTAINED_SHARE = 0.5
 WALL_ODDS = {
     "curtain": 1.6, "chamber": 0.4, "sky": 0.6, "panorama": 1, "photo": 1.1, "weedy_soil": 3.7,
@@ -83,15 +83,15 @@ def spaced_scene(rng: Generator, textures: Textures, size: Size, curtained: bool
     canvas = Canvas(size)
     spacing = zoom * rng.uniform(70, 190)
     middle = width * rng.uniform(0.25, 0.75)
-    for order, (place, layer) in enumerate(
-        zip(rng.permutation(count), chosen, strict=True)
-    ):
+    for order, (place, layer) in enumerate(zip(rng.permutation(count), chosen, strict=True)):
         root = np.array([middle + (place - (count - 1) / 2) * spacing, ground]) + rng.normal(
             0, 12, 2
         )
         scale, turn = zoom * rng.uniform(0.9, 1.1), rng.normal(0, 0.04)
         behind_mm = rng.normal(0, 60)
-        if order == 0 and count > 1 and not curtained and rng.random() < 0.3:  # it stands in the row behind
+        if (
+            order == 0 and count > 1 and not curtained and rng.random() < 0.3
+        ):  # it stands in the row behind
             scale, root = 0.75 * scale, np.array([rng.uniform(0, width), ground - 35 * zoom])
             behind_mm = 700
         matrix = placement(layer.root_px, root, scale, turn, rng.random() < 0.5)
@@ -110,6 +110,9 @@ def spaced_scene(rng: Generator, textures: Textures, size: Size, curtained: bool
 
 def corn_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
     kind, curtained = rng.random(), rng.random() < CURTAINED_SHARE
+    if kind < NO_CORN_SHARE / 2:
+        scene = other_crop_scene(rng, textures, size)
+        return replace(scene, image=recolour(scene.image, rng, 0.6))
     if kind < NO_CORN_SHARE:
         image = patch(textures.pick(rng, {"photo": 1}), rng, size, np.exp(rng.uniform(-0.3, 0.8)))
         return CornPicture(recolour(image, rng, 0.5), NO_ORGANS)

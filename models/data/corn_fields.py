@@ -16,11 +16,12 @@ from models.data.textures import Textures, patch
 from models.scenes.backdrops import Size, weed_layer
 from models.scenes.corn import grow_corn
 from models.scenes.corn_leaves import field_habit, leaf_green
+from models.scenes.props import upright_plant
 from models.scenes.raster import Camera, blend, light, paste, placement
 
 # Ages run from 0 to 1 before the tassel; None is a plant with one.
 STAGES = {(0.1, 0.45): 0.07, (0.45, 0.75): 0.1, (0.75, 1.0): 0.2, None: 0.63}
-PLANT_POOL, ROW_POOL = 3000, 160
+PLANT_POOL, ROW_POOL, OTHER_PLANT_POOL = 3000, 160, 400
 LAYER_PX, ROW_SIZE, ROW_PLANT_PX = 470, (760, 400), 340
 SKY_ODDS = {"sky": 3, "panorama": 1, "photo": 2.5, "curtain": 0.3}
 SOIL_ODDS = {"soil": 1.5, "weedy_soil": 1.5, "photo": 2}
@@ -49,7 +50,9 @@ def _sow(
 ) -> float:
     """Adds a row, and returns its pixels to the millimetre."""
     pool = int(PLANT_POOL * STAGES[stage])
-    px_per_mm = plant_px / (450 + 1400 * np.mean(stage) ** 1.5 if stage else rng.uniform(1600, 2300))
+    px_per_mm = plant_px / (
+        450 + 1400 * np.mean(stage) ** 1.5 if stage else rng.uniform(1600, 2300)
+    )
     spacing = px_per_mm * 120 * np.exp(rng.uniform(0, 1.2 if rng.random() < 0.85 else 1.9))
     unevenness, lean, scatter_mm = rng.uniform(0.03, 0.11), rng.normal(0, 0.03), rng.uniform(15, 70)
     first, last = -0.15 * plant_px, canvas.size[0] + 0.15 * plant_px
@@ -101,8 +104,33 @@ def _scenery(rng: Generator, textures: Textures, size: Size, horizon: int) -> np
         picture = cv2.convertScaleAbs(picture, alpha=0.3, beta=rng.uniform(170, 240))
     if horizon < size[1] - 4:
         soil, zoom = textures.pick(rng, SOIL_ODDS), rng.uniform(0.7, 1.6)
-        picture[horizon:] = patch(soil, rng, (size[0], size[1] - horizon), zoom, rng.uniform(0.3, 0.8))
+        picture[horizon:] = patch(
+            soil, rng, (size[0], size[1] - horizon), zoom, rng.uniform(0.3, 0.8)
+        )
     return recolour(picture, rng, 0.6)
+
+
+def _finished(
+    canvas: Canvas, rng: Generator, textures: Textures, root_y: float, plant_px: float, horizon: int
+) -> np.ndarray:
+    size = canvas.size
+    picture = _scenery(rng, textures, size, horizon)
+    blend(picture, canvas.image)
+    gain = _shade(canvas, rng, root_y, plant_px)
+    # The sky is not shaded, and the shade on the soil ends near the row.
+    rows = np.arange(size[1])
+    on_soil = np.interp(rows, [horizon - 30, horizon, root_y - 10, root_y + 40], [0, 1, 0.7, 0])
+    is_scenery = (canvas.levels == FAR_LEVEL) & (canvas.image[..., 3] < 128)
+    gain = np.where(is_scenery, 1 + (gain - 1) * on_soil[:, None].astype(np.float32), gain)
+    if rng.random() < 0.6:  # a real photo's grain, so that grain does not mean "no corn"
+        grey = cv2.cvtColor(
+            patch(textures.pick(rng, {"photo": 1}), rng, size, 1), cv2.COLOR_BGR2GRAY
+        )
+        detail = cv2.subtract(grey, cv2.blur(grey, (7, 7)), dtype=cv2.CV_32F)
+        gain *= 1 + rng.uniform(0.001, 0.005) * detail
+    picture = cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
+    add_weeds(picture, rng, root_y, plant_px / 450)
+    return picture
 
 
 def field_scene(rng: Generator, textures: Textures, size: Size, curtained: bool) -> CornPicture:
@@ -130,23 +158,31 @@ def field_scene(rng: Generator, textures: Textures, size: Size, curtained: bool)
     px_per_mm = _sow(canvas, rng, stage, root_y, plant_px, green)
 
     horizon = int(max(root_y - eye_px * rng.uniform(0.6, 1), 0))
-    picture = _scenery(rng, textures, size, horizon)
-    blend(picture, canvas.image)
-    gain = _shade(canvas, rng, root_y, plant_px)
-    # The sky is not shaded, and the shade on the soil ends near the row.
-    rows = np.arange(height)
-    on_soil = np.interp(rows, [horizon - 30, horizon, root_y - 10, root_y + 40], [0, 1, 0.7, 0])
-    is_scenery = (canvas.levels == FAR_LEVEL) & (canvas.image[..., 3] < 128)
-    gain = np.where(is_scenery, 1 + (gain - 1) * on_soil[:, None].astype(np.float32), gain)
-    if rng.random() < 0.6:  # a real photo's grain, so that grain does not mean "no corn"
-        grey = cv2.cvtColor(patch(textures.pick(rng, {"photo": 1}), rng, size, 1), cv2.COLOR_BGR2GRAY)
-        detail = cv2.subtract(grey, cv2.blur(grey, (7, 7)), dtype=cv2.CV_32F)
-        gain *= 1 + rng.uniform(0.001, 0.005) * detail
-    picture = cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
-    add_weeds(picture, rng, root_y, plant_px / 450)
+    picture = _finished(canvas, rng, textures, root_y, plant_px, horizon)
     if curtained:
         picture = canvas.curtained(recolour(picture, rng, 0.5), rng, root_y, px_per_mm)
     return replace(canvas.labelled(picture), unsure_stems=unsure)
+
+
+@cache
+def _upright_plant(seed: int) -> Layer:
+    rng = np.random.default_rng([12, seed])
+    camera = Camera(800, (0, 0), np.array([0, -rng.uniform(400, 1300), -2000]))
+    return render_layer(None, light(upright_plant(rng), rng, gloss=rng.random()), camera)
+
+
+def other_crop_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
+    """Upright stalks among leaves, rendered as corn is, so that only shape tells the two apart."""
+    canvas, kinds = Canvas(size), [pool_seed(rng, OTHER_PLANT_POOL) for _ in range(2)]
+    zoom, root_y = np.exp(rng.uniform(-0.6, 0.5)), size[1] * rng.uniform(0.8, 1.3)
+    for behind in np.sort(rng.random(int(np.exp(rng.uniform(1.8, 4.1)))))[::-1]:
+        layer, shrink = _upright_plant(int(rng.choice(kinds))), 1 / (1 + behind)
+        root = np.array([rng.uniform(0, size[0]), root_y - 400 * zoom * (1 - shrink)])
+        scale, turn = zoom * shrink * rng.uniform(0.85, 1.15), rng.normal(0, 0.06)
+        matrix = placement(layer.root_px, root, scale, turn, rng.random() < 0.5)
+        canvas.add(layer, matrix, np.full(3, np.exp(rng.normal(0.1, 0.1))), 1100 * behind - 100)
+    horizon = int(max(root_y - 300 * zoom, 0))
+    return canvas.labelled(_finished(canvas, rng, textures, root_y, 400 * zoom, horizon))
 
 
 def add_weeds(picture: np.ndarray, rng: Generator, root_y: float, zoom: float) -> None:

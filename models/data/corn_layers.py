@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from edge.core import polylines
 from edge.corn.depth.curtain import DEPTH_STEP_MM, ROW_LEVEL, depth_levels, draw_curtain
-from models.data.organs import LINE_POINTS, CornPicture, Organs, label
+from models.data.organs import LINE_POINTS, NO_ORGANS, CornPicture, Organs, label
 from models.scenes.backdrops import Size
 from models.scenes.corn import CornPlant
 from models.scenes.mesh import Mesh
@@ -35,17 +35,20 @@ class Layer:
         return float(self.root_px[1] - np.quantile(self.organs.lines[:, :, 1].min(1), 0.05))
 
 
-def render_layer(plant: CornPlant, lit: Mesh, camera: Camera) -> Layer:
+def render_layer(plant: CornPlant | None, lit: Mesh, camera: Camera) -> Layer:
+    """`plant` gives the labels, and is None for what is not corn."""
     camera, size = fit_around(lit, camera)
     distance = camera.view(np.zeros(3))[2]
     image, levels = draw_with_depth(lit, camera, size, depth_levels(lit.quads[:, 0, 2]))
     line_depths = []
-    for curve in (plant.stem_mm, *plant.midribs_mm):
+    for curve in (plant.stem_mm, *plant.midribs_mm) if plant else ():
         along = polylines.arc_lengths(camera.project(curve))
         line_depths.append(np.interp(np.linspace(0, along[-1], LINE_POINTS), along, curve[:, 2]))
-    line_levels = depth_levels(np.array(line_depths)).astype(int)
+    line_levels = depth_levels(np.reshape(line_depths, (-1, LINE_POINTS))).astype(int)
     root, px_per_mm = camera.project(np.zeros(3)), camera.focal_px / distance
-    return Layer(image, levels, label(plant, camera), line_levels, root, px_per_mm)
+    return Layer(
+        image, levels, label(plant, camera) if plant else NO_ORGANS, line_levels, root, px_per_mm
+    )
 
 
 def blotches(rng: Generator, size: Size, grain_px: float) -> np.ndarray:
@@ -99,12 +102,17 @@ class Canvas:
     def labelled(self, image: np.ndarray) -> CornPicture:
         """The finished picture, without the labels of leaves that others all but hide."""
         organs = Organs.concatenate(self._organs)
-        x, y = np.moveaxis(organs.lines.round().clip(0, np.subtract(self.size, 1)).astype(int), 2, 0)
+        x, y = np.moveaxis(
+            organs.lines.round().clip(0, np.subtract(self.size, 1)).astype(int), 2, 0
+        )
         hidden = self.levels[y, x] < np.concatenate(self._line_levels) - HIDING_LEVELS
         hidden &= organs.is_leaf[:, None]
         kept = hidden.mean(1) < 1 - MIN_SEEN_SHARE
         organs = replace(
-            organs, is_leaf=organs.is_leaf[kept], lines=organs.lines[kept], points=organs.points[kept]
+            organs,
+            is_leaf=organs.is_leaf[kept],
+            lines=organs.lines[kept],
+            points=organs.points[kept],
         )
         return CornPicture(image, organs, hidden[kept])
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.corn.detecting import keypoints
 from edge.core.polylines import arc_lengths, nearest, points_at, resample
+from edge.corn.detecting import keypoints
 from models.scenes.corn import CornPlant
 from models.scenes.raster import Camera
 

@@ -81,7 +81,13 @@ def _random_build(rng: Generator, mature: bool, age: float | None) -> _Build:
     return _Build(mature, stem, radius, shares, longest)
 
 
-def grow_corn(rng: Generator, mature: bool, azimuth_rad: float, habit: Habit | None = None, age: float | None = None) -> CornPlant:
+def grow_corn(
+    rng: Generator,
+    mature: bool,
+    azimuth_rad: float,
+    habit: Habit | None = None,
+    age: float | None = None,
+) -> CornPlant:
     """`azimuth_rad` is the plane of the leaves: 0 spreads them across the picture.
 
     `age` runs from 0 to 1 for a plant that is not mature.

@@ -23,10 +23,15 @@ class SownPlot:
     rows: int = 3
 
     def _plant(self, row: int, place: int, age: float | None, sway_mm: float) -> CornPlant:
-        variety, rng = (np.random.default_rng([9, self.seed, *key]) for key in ((), (row + 1, place)))
+        variety, rng = (
+            np.random.default_rng([9, self.seed, *key]) for key in ((), (row + 1, place))
+        )
         height = variety.uniform(*FULL_HEIGHT_MM) * np.exp(rng.normal(0, UNEVENNESS))
         height *= 1 if age is None else 0.08 + 0.62 * age**1.5
-        aside, lean = rng.normal(0, 0.1 * self.spacing_mm), rng.normal(0, MAX_LEAN / 2, 3) * [1, 0, 1]
+        aside, lean = (
+            rng.normal(0, 0.1 * self.spacing_mm),
+            rng.normal(0, MAX_LEAN / 2, 3) * [1, 0, 1],
+        )
         habit = field_habit(variety, age is None)
         habit = replace(habit, green=habit.green * np.exp(rng.normal(0, 0.06, 3)))
         plant = grow_corn(rng, age is None, rng.uniform(0, 7), habit, age)
@@ -35,7 +40,11 @@ class SownPlot:
 
         def stand(points: np.ndarray) -> np.ndarray:
             share = points[..., 1:2] / top[1]
-            upright = (points - share * top * [1, 0, 1]) * [min(stretch, 1), stretch, min(stretch, 1)]
+            upright = (points - share * top * [1, 0, 1]) * [
+                min(stretch, 1),
+                stretch,
+                min(stretch, 1),
+            ]
             return upright + share * height * lean + (aside + share**2 * sway_mm) * np.eye(3)[0]
 
         return plant.moved(stand)
@@ -47,3 +56,19 @@ class SownPlot:
         rng = np.random.default_rng([10, self.seed])
         sky = backdrops.sky(rng, (1200, 560))
         return photograph(rng, front, sky, spacing_mm=self.spacing_mm, rows_behind=behind)
+
+
+def spaced_plants(seed: int) -> CornScene:
+    """One or two grown plants that stand apart, before a curtain, the sky or weeds."""
+    rng = np.random.default_rng([2027, seed])
+    grown = [grow_corn(rng, True, rng.normal(0, 0.6)) for _ in range(1 + seed % 2)]
+    wall = (backdrops.curtain, backdrops.sky, backdrops.weedy_soil)[seed % 3](rng, (1200, 560))
+    return photograph(rng, grown, wall, distance_mm=rng.uniform(2900, 3300), spacing_mm=1000)
+
+
+def some_plot(seed: int) -> CornScene:
+    """15 to 40 cm in the row, and one time in five before the tassel."""
+    rng = np.random.default_rng([11, seed])
+    spacing_mm = 150 * np.exp(rng.uniform(0, 1))
+    plot = SownPlot(seed, spacing_mm, round(2400 / spacing_mm), int(rng.integers(2, 4)))
+    return plot.photograph(rng.uniform(0.5, 1) if seed % 5 == 4 else None)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from edge.corn.detecting import keypoints
-from edge.corn.detecting.outline import start_looking
+from edge.corn.detecting.passes import find_outlines
 from edge.inference.onnx_runner import OnnxRunner
 from edge.inference.runner import Runner
 from edge.wheat.detecting.detections import MIN_PHOTO_SCORE
@@ -91,7 +91,7 @@ def keypoint_similarity(found: Organs, true: Organs) -> np.ndarray:
 
 def _corn(runner: Runner, image: np.ndarray, true: Organs) -> Outcome:
     """OKS over the points that were labelled, but for the ear's."""
-    plants = start_looking(runner, image)()
+    plants = find_outlines(runner, image)
     organs = [organ for plant in plants for organ in (plant.stem, *plant.leaves)]
     is_leaf = np.array([rank > 0 for plant in plants for rank in range(len(plant.lines_px))], bool)
     found = Organs.along(is_leaf, [organ.px for organ in organs])
@@ -99,7 +99,7 @@ def _corn(runner: Runner, image: np.ndarray, true: Organs) -> Outcome:
         marks = angle_and_highest(organs[index].px)
         found.points[index, [keypoints.ANGLE_POINT, keypoints.HIGHEST]] = marks
     oks = keypoint_similarity(found, true)
-    scores, same_kind = np.array([o.support for o in organs]), is_leaf[:, None] == true.is_leaf
+    scores, same_kind = np.array([o.confidence for o in organs]), is_leaf[:, None] == true.is_leaf
     return Outcome.of(scores, oks * same_kind, OKS_THRESHOLDS, (is_leaf.sum(), true.is_leaf.sum()))
 
 

@@ -7,7 +7,8 @@ import torch
 
 from edge.core import polylines
 from edge.core.images import rescale
-from edge.corn.detecting.outline import BEST_PLANT_PX, SIZE_PER_LEAF, coarse_scale
+from edge.corn.detecting.outline import SIZE_PER_LEAF
+from edge.corn.detecting.passes import BEST_PLANT_PX, coarse_scale
 from edge.wheat.detecting.scale import fitting_scale, largest_scale, usual_scale
 from models.data.corn import corn_scene
 from models.data.organs import CornPicture

@@ -38,29 +38,32 @@ def _planes(strips: np.ndarray) -> list[np.ndarray]:
     return list(cv2.split(strips.reshape(len(strips), -1, 3)))
 
 
-def _colour_gap(own: list[np.ndarray], other: list[np.ndarray]) -> np.ndarray:
-    blue, green, red = map(cv2.absdiff, own, other)
+def _colour_gap(first: list[np.ndarray], other: list[np.ndarray]) -> np.ndarray:
+    blue, green, red = map(cv2.absdiff, first, other)
     return cv2.add(cv2.add(blue, green), red)
 
 
-def _costs(view: StereoView, points: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """(points, candidates): how unlike the two eyes look, counting pixels of the organ's colour."""
+def _costs(view: StereoView, points: np.ndarray, highest: np.ndarray, count: int) -> np.ndarray:
+    """(points, count): how the eyes differ at each disparity up to a point's `highest`.
+
+    Only pixels of the organ's colour count.
+    """
     starts, width = points - [HALF_PATCH_PX, 0], PATCH_WIDTH
     patches = view.left_strips(starts, width, PATCH_ROWS)
     core = np.sort(patches[HALF_PATCH_PX - 1 : HALF_PATCH_PX + 2, 1:3].reshape(6, -1, 3), axis=0)
     middle = np.tile(core[2] // 2 + core[3] // 2, (width, len(PATCH_ROWS), 1, 1))
-    own = _planes(patches)
-    unlike = _colour_gap(own, _planes(middle)).reshape(-1, len(points))
+    left = _planes(patches)
+    unlike = _colour_gap(left, _planes(middle)).reshape(-1, len(points))
     weights = np.exp(unlike * np.float32(-1 / 3 / PATCH_COLOUR_SPREAD))
     weights *= _NEARNESS.reshape(-1, 1).astype(np.float32)
     weights = (weights * (WEIGHT_TOTAL / weights.sum(0)) + 0.5).astype(np.uint16)
 
     # One strip per point holds the patch at every candidate, from the largest disparity down.
-    reach = width + len(candidates) - 1
-    other = _planes(view.right_strips(starts - [candidates[-1], 0], reach, PATCH_ROWS))
-    costs = np.empty((len(candidates), len(points)), np.uint16)
+    reach = width + count - 1
+    other = _planes(view.right_strips(starts - np.outer(highest, [1, 0]), reach, PATCH_ROWS))
+    costs = np.empty((count, len(points)), np.uint16)
     for shift, cost in enumerate(costs[::-1]):
-        gap = _colour_gap(own, [plane[shift : shift + width] for plane in other])
+        gap = _colour_gap(left, [plane[shift : shift + width] for plane in other])
         gap = cv2.threshold(gap, MAX_COLOUR_COST, 0, cv2.THRESH_TRUNC)[1]
         np.einsum("kp,kp->p", gap.reshape(weights.shape).astype(np.uint16), weights, out=cost)
     return costs.T / np.float32(WEIGHT_TOTAL)
@@ -87,23 +90,31 @@ def _cheapest_paths(costs: np.ndarray) -> np.ndarray:
 def match_along(
     view: StereoView,
     lines: np.ndarray,
-    lowest: float,
-    highest: float,
+    lowest: np.ndarray,
+    highest: np.ndarray,
     starts: np.ndarray | None = None,
 ) -> Matches:
-    """Match (organs, points, 2) lines. `starts` is the disparity at each one's first point."""
-    candidates = np.arange(int(lowest) - 1, int(highest) + 3)
-    raw = _costs(view, lines.reshape(-1, 2), candidates).reshape(*lines.shape[:2], -1)
+    """Match (organs, points, 2) lines, each between its own two disparities.
+
+    `starts` is the disparity at each one's first point.
+    """
+    count = int((highest - lowest).max()) + 4
+    candidates = lowest.astype(int)[:, None] - 1 + np.arange(count)
+    tops = np.repeat(candidates[:, -1], lines.shape[1])
+    raw = _costs(view, lines.reshape(-1, 2), tops, count).reshape(*lines.shape[:2], -1)
+    raw += MAX_COLOUR_COST * (candidates > highest[:, None] + 2)[:, None]
     costs = raw.copy()
     if starts is not None:
         costs[:, 0] = 50 * np.abs(candidates - starts[:, None])
-    best = _cheapest_paths(costs).clip(1, len(candidates) - 2)[..., None]
+    best = _cheapest_paths(costs).clip(1, count - 2)[..., None]
     # The path may pass beside a minimum where that saves it a step.
     around = np.take_along_axis(raw, best + np.arange(-1, 2), 2)
-    best = (best + around.argmin(2, keepdims=True) - 1).clip(1, len(candidates) - 2)
+    best = (best + around.argmin(2, keepdims=True) - 1).clip(1, count - 2)
     before, at, after = np.moveaxis(np.take_along_axis(raw, best + np.arange(-1, 2), 2), 2, 0)
     curvature = np.maximum(before + after - 2 * at, 1e-3)
-    disparity = candidates[best[..., 0]] + ((before - after) / (2 * curvature)).clip(-0.5, 0.5)
+    disparity = (
+        candidates[:, :1] + best[..., 0] + ((before - after) / (2 * curvature)).clip(-0.5, 0.5)
+    )
     is_minimum = (at <= before) & (at <= after)
     error = np.where(is_minimum, 0.12 + 0.16 * at / curvature, 10.0)
     return Matches(disparity, error)

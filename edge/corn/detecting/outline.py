@@ -1,35 +1,30 @@
-"""Plants in one picture: a coarse look to find them, and a closer one at those of awkward size."""
+"""A plant's 2D skeleton, and how one pass of the network gives them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from edge.core import polylines, timing
-from edge.core.images import rescale
-from edge.corn.detecting.organs import Organ, find_organs
-from edge.inference.networks import CORN
-from edge.inference.runner import Runner
+from edge.corn.confidence import probability
+from edge.corn.detecting import keypoints
+from edge.corn.detecting.leaves import distinct, find_leaves
+from edge.corn.detecting.organs import Landmarks, Move, Organ, across
+from edge.corn.detecting.stems import find_landmarks, find_stems
 
-COARSE_PX = (960, 576)  # width and height
-WIDE_ASPECT, PORTRAIT_PX = 1.6, 448
-# The network is trained on plants of about this height or width.
-BEST_PLANT_PX, GOOD_PLANT_PX = 400, (300, 490)
-SIZE_PER_LEAF = 1.5
-MARGIN_SHARE = 0.22
-MAX_COLLAR_GAP_SHARE = 0.07  # of the plant's size
-MIN_LEAVES = 2
-LEAF_COUNTS, LEAST_SUPPORTS = (3, 4, 8), (0.85, 0.75, 0.6)
-SAME_STEM_SHARE = 0.04
+SIZE_PER_LEAF = 1.5  # a young plant is about this many of its longest leaves across
+MAX_COLLAR_GAP_PX = 28.0
+MIN_LEAF_CONFIDENCE = 0.3
+NO_ROOTS = np.zeros((0, 2))
 
 
 @dataclass(frozen=True)
 class Outline:
-    """A plant's 2D skeleton, with leaves from the lowest up."""
+    """With leaves from the lowest up."""
 
     stem: Organ
     leaves: tuple[Organ, ...]
+    landmarks: Landmarks
 
     @cached_property
     def lines_px(self) -> np.ndarray:
@@ -43,102 +38,68 @@ class Outline:
     @cached_property
     def size_px(self) -> float:
         """Its height or width, or more when its leaves are long for that, as a young plant's."""
-        longest = polylines.arc_lengths(self.lines_px[1:]).max()
-        return max(float(np.ptp(self.corners, axis=0).max()), SIZE_PER_LEAF * longest)
+        longest = polylines.arc_lengths(self.lines_px[1:]).max(initial=0)
+        return max(float(np.ptp(self.corners, axis=0).max()), SIZE_PER_LEAF * longest, 1)
 
     @property
-    def support(self) -> float:
-        return (self.stem.support + float(np.mean([leaf.support for leaf in self.leaves]))) / 2
-
-    @property
-    def is_convincing(self) -> bool:
-        """A stalk with a few blades turns up by chance in any grass, so it must be clear."""
-        return bool(self.support >= np.interp(len(self.leaves), LEAF_COUNTS, LEAST_SUPPORTS))
+    def ear_px(self) -> np.ndarray | None:
+        ear = self.landmarks.ear
+        return polylines.at_index(self.stem.px, ear) if isinstance(ear, float) else None
 
     def gap_to(self, other: "Outline") -> float:
         """How far this stem runs from the other, as a share of the other plant's size."""
         gaps = polylines.nearest(other.stem.px, self.stem.px[::6])[1]
         return float(np.median(gaps)) / other.size_px
 
-
-Look = Callable[[], list[Outline]]  # waits for the network
-
-
-def coarse_scale(height: int, width: int) -> float:
-    # A narrow or square picture is most likely filled by one plant; a wide one shows a row.
-    if width < WIDE_ASPECT * height:
-        return min(PORTRAIT_PX / max(height, width), 2.0)
-    return min(COARSE_PX[0] / width, COARSE_PX[1] / height, 2.0)
+    def moved(self, move: Move) -> "Outline":
+        stem, *leaves = (
+            replace(organ, px=px)
+            for organ, px in zip((self.stem, *self.leaves), move(self.lines_px), strict=True)
+        )
+        return Outline(stem, tuple(leaves), self.landmarks)
 
 
-def assemble(stems: list[Organ], leaves: list[Organ]) -> list[Outline]:
-    """Give each leaf to the stem that its collar lies on."""
+def _judged(organ: Organ, model: str, **clues: float) -> Organ:
+    evidence = {**organ.evidence, **clues}
+    return Organ(organ.px, evidence, probability(model, evidence))
+
+
+def attach_leaves(stems: list[Organ], leaves: list[Organ]) -> list[tuple[int, Organ]]:
+    """Each leaf whose collar lies on a stem, from the lowest up, with that stem's index."""
     if not stems or not leaves:
         return []
-    lines = np.array([leaf.px for leaf in leaves])
-    along, gaps = np.array([polylines.nearest(s.px, lines[:, 0]) for s in stems]).swapaxes(0, 1)
-    leaf_sizes, outlines = SIZE_PER_LEAF * polylines.arc_lengths(lines)[:, -1], []
-    for index, stem in enumerate(stems):
-        sizes = np.maximum(leaf_sizes, polylines.length(stem.px))
-        near = gaps[index] < MAX_COLLAR_GAP_SHARE * sizes
-        own = sorted(np.flatnonzero(near & (gaps.argmin(0) == index)), key=along[index].__getitem__)
-        if len(own) >= MIN_LEAVES:
-            outlines.append(Outline(stem, tuple(leaves[leaf] for leaf in own)))
-    return outlines
+    collars = np.array([leaf.px[0] for leaf in leaves])
+    along, gaps = np.array([polylines.nearest(s.px[::3], collars) for s in stems]).swapaxes(0, 1)
+    # Between two stems at the same distance, the clearer is more likely the leaf's.
+    owners = (gaps - 6 * np.array([[stem.evidence["ridge"]] for stem in stems])).argmin(0)
+    rivals = np.where(np.arange(len(stems))[:, None] == owners, np.inf, gaps).min(0)
+    gaps, along = (table[owners, np.arange(len(leaves))] for table in (gaps, along))
+    margins = (rivals - gaps).clip(max=MAX_COLLAR_GAP_PX / 2)
+    return [
+        (owners[i], _judged(leaves[i], "leaf", collar_gap=gaps[i], rival_gap=margins[i]))
+        for i in along.argsort()
+        if gaps[i] < MAX_COLLAR_GAP_PX
+    ]
 
 
-@timing.stage(timing.RESIZING)
-def _look(runner: Runner, image: np.ndarray, corners: np.ndarray, scale: float) -> Look:
-    (left, top), (right, bottom) = corners
-    pending = runner.submit({"image": CORN.as_input(rescale(image[top:bottom, left:right], scale))})
-
-    def finish() -> list[Outline]:
-        stems, leaves = (
-            [organ.moved(scale, corners[0]) for organ in organs]
-            for organs in find_organs(**pending())
-        )
-        return assemble(stems, leaves)
-
-    return finish
-
-
-def _look_closer(runner: Runner, image: np.ndarray, plant: Outline) -> Outline | None:
-    margin = MARGIN_SHARE * plant.size_px
-    corners = (
-        (plant.corners + np.array([[-margin], [margin]])).clip(0, image.shape[1::-1]).astype(int)
-    )
-    if (corners[1] - corners[0]).min() < 8:
-        return None
-    found = _look(runner, image, corners, BEST_PLANT_PX / plant.size_px)()
-    same = [other for other in found if plant.gap_to(other) < 2 * SAME_STEM_SHARE]
-    return min(same, key=plant.gap_to, default=None)
-
-
-def start_looking(runner: Runner, image: np.ndarray) -> Look:
-    """For the plants, from left to right."""
-    scale, whole = coarse_scale(*image.shape[:2]), np.array([(0, 0), image.shape[1::-1]])
-    first = _look(runner, image, whole, scale)
-
-    def finish() -> list[Outline]:
-        closer = min(2 * scale, CORN.max_width / max(image.shape[:2]))
-        if (rough := first()) or closer <= 1.5 * scale:
-            return _confirm(runner, image, rough, scale)
-        return _confirm(runner, image, _look(runner, image, whole, closer)(), closer)
-
-    return finish
-
-
-def _confirm(
-    runner: Runner, image: np.ndarray, rough: list[Outline], scale: float
+@timing.stage("grouping")
+def read_outlines(
+    votes: np.ndarray, ridges: np.ndarray, roots_px: np.ndarray = NO_ROOTS
 ) -> list[Outline]:
-    plants: list[Outline] = []
-    for glimpse in sorted(rough, key=lambda plant: -len(plant.leaves)):
-        well_sized = GOOD_PLANT_PX[0] <= glimpse.size_px * scale <= GOOD_PLANT_PX[1]
-        plant = glimpse if well_sized else _look_closer(runner, image, glimpse)
-        if (
-            plant
-            and plant.is_convincing
-            and all(plant.gap_to(other) > SAME_STEM_SHARE for other in plants)
-        ):
-            plants.append(plant)
-    return sorted(plants, key=lambda plant: plant.stem.px[0, 0])
+    """From the corn graph's outputs, in its input's pixels. Unlikely plants are included."""
+    if not (stems := find_stems(votes, ridges, roots_px)):
+        return []
+    attached = attach_leaves(stems, find_leaves(votes, ridges))
+    likely = [(owner, leaf) for owner, leaf in attached if leaf.confidence >= MIN_LEAF_CONFIDENCE]
+    kept = [likely[index] for index in sorted(distinct([leaf for _, leaf in likely]))]
+    outlines = []
+    for index, stem in enumerate(stems):
+        leaves = [leaf for owner, leaf in kept if owner == index]
+        beside = across(ridges[keypoints.LEAF_MAP], stem.px[None], np.linspace(-40, 40, 21))
+        clues = {
+            "leaves": sum(leaf.confidence for leaf in leaves) ** 0.5,
+            "foliage": float(beside.mean()) ** 0.5,
+        }
+        landmarks = find_landmarks(stem.px, ridges)
+        outlines.append(Outline(_judged(stem, "plant", **clues), tuple(leaves), landmarks))
+    return outlines

@@ -16,14 +16,14 @@ from edge.corn.detecting.organs import LINE_POINTS
 from edge.corn.detecting.outline import Outline
 from edge.corn.plants import Plant
 
-SAME_PLANT_SHARE = 0.06  # of the plant's size
-SAME_LEAF_SHARE = 0.06
+SAME_ORGAN_SHARE = 0.05  # of the plant's size: less than the gap between sown stems
 NINETY_PERCENT = 1.645
 # What more frames cannot average away: half of the interval that holds nine errors in ten on
 # rendered plants, as a fixed part and a share of the value. docs/accuracy.md gives its coverage.
 BASE_UNCERTAINTY = {
     "height_mm": (0, 0.03), "paper_height_mm": (0, 0.035), "distance_mm": (0, 0.01),
     "ear_height_mm": (30, 0.04), "ear_ratio": (0.03, 0), "leaf_count": (2, 0), "lean_deg": (1.2, 0),
+    "flag_leaf_height_mm": (30, 0.04), "tassel": (0, 0),
     "length_mm": (80, 0), "paper_length_mm": (80, 0), "collar_height_mm": (55, 0),
     "angle_deg": (13, 0), "paper_angle_deg": (22, 0), "azimuth_deg": (10, 0),
 }  # fmt: skip
@@ -86,7 +86,7 @@ def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
     # The nearer two thirds, since tips move most.
     own, others = (o.lines_px[1:, : 2 * LINE_POINTS // 3 : 9] for o in (reference, other))
     gaps = np.linalg.norm(own[:, None] - others, axis=-1).mean(-1) / reference.size_px
-    return cheapest_pairs(gaps, SAME_LEAF_SHARE)
+    return cheapest_pairs(gaps, SAME_ORGAN_SHARE)
 
 
 def _fuse_plant(views: list[Plant]) -> MeasuredPlant:
@@ -128,7 +128,7 @@ def fuse(frames: list[list[Plant]]) -> list[MeasuredPlant]:
                 ((plant.outline.gap_to(g[0].outline), i) for i, g in waiting.items()),
                 default=(np.inf, 0),
             )
-            if gap < SAME_PLANT_SHARE:
+            if gap < SAME_ORGAN_SHARE:
                 waiting.pop(index).append(plant)
             else:
                 groups.append([plant])

@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.core import polylines, traits
 from edge.core.traits import Missing, Value
+from edge.corn.confidence import probability
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.detecting.outline import Outline
 
@@ -13,10 +14,12 @@ STEM_DIRECTION_MM = 150.0
 MIN_ANGLE_POINT_MM = 50.0
 EDGE_SHARE = 0.008  # of the picture's shorter side
 MAX_HIDDEN_SHARE = 0.01  # of the stem, above the picture
-MIN_MEASURED_SUPPORT = 0.82  # a leaf with less is still counted
+# Wrong is worse than missing. A plant or leaf that is less sure than this is still counted.
+MIN_HEIGHT_CONFIDENCE, MIN_LENGTH_CONFIDENCE = 0.7, 0.5
 LEVEL_CAMERA_UP = np.array([0.0, -1.0, 0.0])
 CUT = Missing("cut by the picture's edge")
-HIDDEN = Missing("much of the leaf is hidden")
+HIDDEN = Missing("the leaf cannot be followed from one stem to its tip")
+UNFOLLOWED = Missing("the stem cannot be followed from its root to its own top")
 ROOT_CUT = Missing("the root is outside the picture")
 
 
@@ -87,7 +90,10 @@ def measure_leaves(
         values = leaf_traits(
             midrib, stem, next(higher, stem[-1]), LEVEL_CAMERA_UP if up is None else up
         )
-        if leaf.support < MIN_MEASURED_SUPPORT:
+        if (
+            probability("length", {**leaf.evidence, **skeleton.evidence[rank + 1]})
+            < MIN_LENGTH_CONFIDENCE
+        ):
             values = traits.all_missing(traits.LEAF, HIDDEN)
         elif _is_cut(leaf.px[: len(leaf.px) // 2], size):
             values = traits.all_missing(traits.LEAF, CUT)
@@ -104,20 +110,26 @@ def measure_plant(
 ) -> dict[str, Value]:
     """`size` is the picture's width and height; `up` is None when gravity is not known."""
     stem, stem_px = skeleton.stem_mm, outline.stem.px
-    count = {"leaf_count": CUT if _stem_is_cut(outline, size) else len(outline.leaves)}
+    is_cut, landmarks = _stem_is_cut(outline, size), outline.landmarks
+    count: dict[str, Value] = {
+        "leaf_count": CUT if is_cut else len(outline.leaves),
+        "tassel": CUT if _is_cut(stem_px[-3], size) else landmarks.has_tassel,
+    }
     if isinstance(stem, Missing):
         return traits.all_missing(traits.PLANT, stem) | count
     along = polylines.arc_lengths(stem)
     joints = [midrib[0] for midrib in skeleton.leaves_mm if not isinstance(midrib, Missing)]
-    ear_height: Value = Missing("no ear is clearly visible")
-    if outline.stem.ear_px is not None:
-        place = polylines.nearest(stem_px, outline.stem.ear_px)[0]
-        ear_height = float(np.interp(place, polylines.arc_lengths(stem_px), along))
+    ear_height, flag_height = (
+        traits.derive(lambda index: float(polylines.at_index(along, index)), landmark)
+        for landmark in (landmarks.ear, landmarks.flag_collar)
+    )
+    if not isinstance(ear_height, Missing):
         joints.append(polylines.points_at(stem, ear_height))
     joints.sort(key=lambda joint: joint @ (stem[-1] - stem[0]))
     values: dict[str, Value] = {
         "height_mm": along[-1],
         "ear_height_mm": ear_height,
+        "flag_leaf_height_mm": flag_height,
         "ear_ratio": traits.derive(lambda ear: ear / along[-1], ear_height),
         "lean_deg": Missing("gravity is not known")
         if up is None
@@ -125,8 +137,14 @@ def measure_plant(
         "distance_mm": stem[0, 2],
         "paper_height_mm": polylines.length(np.array([stem[0], *joints, stem[-1]])),
     }
-    if _stem_is_cut(outline, size):
-        values |= dict.fromkeys(("height_mm", "ear_ratio", "paper_height_mm"), CUT)
+    heights = ("height_mm", "ear_ratio", "paper_height_mm", "flag_leaf_height_mm")
+    if is_cut:
+        values |= dict.fromkeys(heights, CUT)
+    elif (
+        probability("height", {**outline.stem.evidence, **skeleton.evidence[0]})
+        < MIN_HEIGHT_CONFIDENCE
+    ):
+        values |= dict.fromkeys(heights, UNFOLLOWED)
     if _is_cut(stem_px[0], size):
         values["ear_height_mm"] = ROOT_CUT
     return values | count

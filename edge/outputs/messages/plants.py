@@ -44,7 +44,7 @@ def plant_record(measured: MeasuredPlant, curves: bool) -> Record:
         {"rank": rank, **_fields(traits.LEAF, *leaf)} for rank, leaf in enumerate(leaves, 1)
     ]
     if curves:
-        ear_px = plant.outline.stem.ear_px
+        ear_px = plant.outline.ear_px
         record["stem"] = _curve(plant.outline.stem, plant.skeleton.stem_mm)
         record["ear_px"] = None if ear_px is None else ear_px.round(1).tolist()
         for leaf, organ, midrib in zip(

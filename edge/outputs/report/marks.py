@@ -98,7 +98,7 @@ def of_plants(numbered: Sequence[tuple[int | None, Plant]], uncounted: Sequence[
         marks += Marks((Stroke(lines, BLACK, 2), Stroke(lines, GREY)), (label,))
     for label_number, plant in numbered:
         outline, height_mm = plant.outline, number(plant.traits["height_mm"])
-        marks += _of_plant(list(outline.lines_px), outline.stem.ear_px, label_number, height_mm)
+        marks += _of_plant(list(outline.lines_px), outline.ear_px, label_number, height_mm)
     return marks
 
 

@@ -1,0 +1,108 @@
+"""Plants in one picture: a pass over all of it, and more over plants of an awkward size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.core import timing
+from edge.core.images import rescale
+from edge.corn.detecting.outline import NO_ROOTS, Outline, read_outlines
+from edge.inference.networks import CORN
+from edge.inference.runner import Runner
+
+COARSE_PX = (960, 576)  # width and height
+# The network is trained on plants of about this size, and copes with this ratio either way.
+BEST_PLANT_PX, SIZE_TOLERANCE = 400, 1.3
+MARGIN_SHARE = 0.22  # of a plant's size, for leaves that the first pass missed
+MAX_EXTRA_PASSES = 3
+MIN_PLANT_CONFIDENCE, MIN_CANDIDATE_CONFIDENCE = 0.5, 0.15  # to report, and to pass over again
+SAME_STEM_SHARE = 0.025  # of a plant's size; sown stems stand at least 0.06 apart
+
+
+@dataclass(frozen=True)
+class Pass:
+    outlines: list[Outline]  # in the picture's pixels
+    scale: float
+
+    def misfit(self, outline: Outline) -> float:
+        """Above 1 for a plant that was too small or too large in this pass."""
+        return abs(np.log(outline.size_px * self.scale / BEST_PLANT_PX) / np.log(SIZE_TOLERANCE))
+
+
+def coarse_scale(height: int, width: int) -> float:
+    return min(COARSE_PX[0] / width, COARSE_PX[1] / height, 2.0)
+
+
+@timing.stage(timing.RESIZING)
+def start_pass(
+    runner: Runner,
+    image: np.ndarray,
+    scale: float,
+    corners: np.ndarray | None = None,
+    retouch: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> Callable[..., Pass]:
+    """What is returned waits for the network, and may be given the pixels of known roots."""
+    (left, top), (right, bottom) = [(0, 0), image.shape[1::-1]] if corners is None else corners
+    shown = retouch(rescale(image[top:bottom, left:right], scale))
+    pending = runner.submit({"image": CORN.as_input(shown)})
+
+    def finish(roots_px: np.ndarray = NO_ROOTS) -> Pass:
+        found = read_outlines(**pending(), roots_px=(roots_px - [left, top] + 0.5) * scale - 0.5)
+        moved = [plant.moved(lambda px: (px + 0.5) / scale - 0.5 + [left, top]) for plant in found]
+        return Pass([p for p in moved if p.stem.confidence >= MIN_CANDIDATE_CONFIDENCE], scale)
+
+    return finish
+
+
+def start_first_pass(runner: Runner, image: np.ndarray) -> Callable[..., Pass]:
+    return start_pass(runner, image, coarse_scale(*image.shape[:2]))
+
+
+def frame_plants(plants: list[Outline], size: tuple[int, ...]) -> tuple[np.ndarray, float]:
+    """The corners of a window around these plants, and the scale at which to show it."""
+    plant_px = float(np.median([plant.size_px for plant in plants]))
+    spots, margin = np.vstack([plant.corners for plant in plants]), MARGIN_SHARE * plant_px
+    low = (spots.min(0) - margin).clip(0, np.subtract(size, 1))
+    corners = np.array([low, (spots.max(0) + margin).clip(low + 1, size)]).astype(int)
+    return corners, min(BEST_PLANT_PX / plant_px, CORN.max_width / np.ptp(corners, axis=0).max())
+
+
+def _best_of(passes: list[Pass]) -> list[Outline]:
+    ranked = sorted(
+        (
+            (max(done.misfit(plant), 1) - plant.stem.confidence, plant)
+            for done in passes
+            for plant in done.outlines
+            if plant.stem.confidence >= MIN_PLANT_CONFIDENCE
+        ),
+        key=lambda entry: entry[0],
+    )
+    plants: list[Outline] = []
+    for _, plant in ranked:
+        if all(min(plant.gap_to(p), p.gap_to(plant)) > SAME_STEM_SHARE for p in plants):
+            plants.append(plant)
+    return sorted(plants, key=lambda plant: plant.stem.px[0, 0])
+
+
+def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
+    """The likely plants, from left to right."""
+    closer = min(2 * first.scale, CORN.max_width / max(image.shape[:2]))
+    if not first.outlines and closer > SIZE_TOLERANCE * first.scale:  # seedlings may be too small
+        first = start_pass(runner, image, closer)()
+    passes, waiting = [first], [plant for plant in first.outlines if first.misfit(plant) > 1]
+    while waiting and len(passes) <= MAX_EXTRA_PASSES:
+        surest = max(waiting, key=lambda plant: plant.stem.confidence)
+        ideal = Pass([], BEST_PLANT_PX / surest.size_px)
+        alike = [plant for plant in waiting if ideal.misfit(plant) <= 1]
+        waiting = [plant for plant in waiting if ideal.misfit(plant) > 1]
+        corners, scale = frame_plants(alike, image.shape[1::-1])
+        found = start_pass(runner, image, scale, corners)().outlines
+        # The window cuts other plants short.
+        same = [p for p in found if min(map(p.gap_to, alike)) < 3 * SAME_STEM_SHARE]
+        passes.append(Pass(same, scale))
+    return _best_of(passes)
+
+
+def find_outlines(runner: Runner, image: np.ndarray) -> list[Outline]:
+    return refine(runner, image, start_first_pass(runner, image)())
