@@ -18,18 +18,19 @@ from models.data.textures import Textures, patch
 from models.scenes import props
 from models.scenes.backdrops import Size
 from models.scenes.corn import grow_corn
+from models.scenes.corn_leaves import field_habit
 from models.scenes.mesh import join
 from models.scenes.raster import Camera, blend, light, placement
 
 CROP_SIZE = (320, 384)
 PLANT_POOL = 2500
 # Of rendered pictures. The rest show spaced or potted plants.
-FIELD_SHARE, NO_CORN_SHARE = 0.58, 0.15
-CURTAINED_SHARE = 0.5
+FIELD_SHARE, NO_CORN_SHARE = 0.55, 0.13
+CURTAINED_SHARE = 0.55  # of fields
 WALL_ODDS = {
     "curtain": 1.6, "chamber": 0.4, "sky": 0.6, "panorama": 1, "photo": 1.1, "weedy_soil": 3.7,
 }  # fmt: skip
-BACKLIT_SHARE = 0.45
+BACKLIT_SHARE = 0.25
 GROUND_ODDS = {"soil": 1.0, "weedy_soil": 3, "photo": 1}
 
 
@@ -42,6 +43,7 @@ def plant_layer(seed: int) -> Layer:
         rng,
         mature,
         rng.normal(0, 0.4) if rng.random() < (0.5 if mature else 0.75) else rng.uniform(0, 7),
+        field_habit(rng, mature) if rng.random() < 0.4 else None,
     )
     extent = np.ptp(plant.mesh.quads.reshape(-1, 3), axis=0).max()
     parts = [plant.mesh]
@@ -56,7 +58,7 @@ def plant_layer(seed: int) -> Layer:
     return render_layer(plant, light(join(parts), rng), camera)
 
 
-def spaced_scene(rng: Generator, textures: Textures, size: Size, curtained: bool) -> CornPicture:
+def spaced_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
     width, height = size
     zoom = rng.uniform(0.85, 1.12) if rng.random() < 0.8 else rng.uniform(0.3, 0.85)
     count = rng.choice(4, p=[0.05, 0.5, 0.33, 0.12]) * (1 if zoom > 0.6 else 2)
@@ -65,7 +67,7 @@ def spaced_scene(rng: Generator, textures: Textures, size: Size, curtained: bool
     tall = zoom * (chosen[0].root_px[1] if chosen else 350)
     ground = (height + tall) / 2 + rng.uniform(-1, 1) * (abs(tall - height) / 2 + 45)
     # Before a glowing wall, plants are little more than silhouettes.
-    backlit = rng.random() < BACKLIT_SHARE and not curtained
+    backlit = rng.random() < BACKLIT_SHARE
     picture = patch(
         textures.pick(rng, {"chamber": 1} if backlit else WALL_ODDS),
         rng,
@@ -89,9 +91,7 @@ def spaced_scene(rng: Generator, textures: Textures, size: Size, curtained: bool
         )
         scale, turn = zoom * rng.uniform(0.9, 1.1), rng.normal(0, 0.04)
         behind_mm = rng.normal(0, 60)
-        if (
-            order == 0 and count > 1 and not curtained and rng.random() < 0.3
-        ):  # it stands in the row behind
+        if order == 0 and count > 1 and rng.random() < 0.3:  # it stands in the row behind
             scale, root = 0.75 * scale, np.array([rng.uniform(0, width), ground - 35 * zoom])
             behind_mm = 700
         matrix = placement(layer.root_px, root, scale, turn, rng.random() < 0.5)
@@ -103,8 +103,6 @@ def spaced_scene(rng: Generator, textures: Textures, size: Size, curtained: bool
         canvas.add(replace(layer, image=image), matrix, tint, behind_mm)
     blend(picture, canvas.image)
     add_weeds(picture, rng, ground, zoom)
-    if curtained:
-        picture = canvas.curtained(recolour(picture, rng, 0.5), rng, ground, 0.2 * zoom)
     return canvas.labelled(picture)
 
 
@@ -116,8 +114,10 @@ def corn_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
     if kind < NO_CORN_SHARE:
         image = patch(textures.pick(rng, {"photo": 1}), rng, size, np.exp(rng.uniform(-0.3, 0.8)))
         return CornPicture(recolour(image, rng, 0.5), NO_ORGANS)
-    make = field_scene if kind < NO_CORN_SHARE + FIELD_SHARE else spaced_scene
-    scene = make(rng, textures, size, curtained)
+    if kind > NO_CORN_SHARE + FIELD_SHARE:
+        scene, curtained = spaced_scene(rng, textures, size), False
+    else:
+        scene = field_scene(rng, textures, size, curtained)
     # The curtain is drawn after the camera, so its colours never change.
     return scene if curtained else replace(scene, image=recolour(scene.image, rng, 0.6))
 

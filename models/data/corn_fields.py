@@ -136,7 +136,7 @@ def _finished(
 def field_scene(rng: Generator, textures: Textures, size: Size, curtained: bool) -> CornPicture:
     width, height = size
     stage = list(STAGES)[rng.choice(len(STAGES), p=list(STAGES.values()))]
-    plant_px = rng.uniform(340, 500) if curtained else np.exp(rng.uniform(np.log(270), np.log(680)))
+    plant_px = rng.uniform(380, 540) if curtained else np.exp(rng.uniform(np.log(270), np.log(680)))
     plant_px *= 0.35 + 0.65 * stage[1] if stage else 1
     root_y = (height + plant_px) / 2 + rng.uniform(-1, 1) * (abs(plant_px - height) / 2 + 40)
     eye_px, green = plant_px * rng.uniform(0.45, 1.15), leaf_green(rng)

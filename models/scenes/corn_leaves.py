@@ -51,7 +51,9 @@ def random_habit(rng: Generator, mature: bool) -> Habit:
 def field_habit(rng: Generator, mature: bool) -> Habit:
     """In a field, most plants have broad, whole blades, pale midribs and a yellower stalk."""
     habit = random_habit(rng, mature)
-    if rng.random() < 0.4:
+    if rng.random() < 0.6:  # long blades arch over early, and hang
+        habit = replace(habit, droop_rad=np.radians(rng.uniform(130, 260)))
+    if rng.random() < 0.45:
         return habit
     paleness = rng.uniform(1, 1.6)
     return replace(

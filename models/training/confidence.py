@@ -21,6 +21,7 @@ from edge.core.images import rescale
 from edge.core.traits import Missing
 from edge.corn.confidence import MODELS, MODELS_PATH, Evidence
 from edge.corn.detecting.leaves import find_leaves
+from edge.corn.detecting.organs import LINE_POINTS
 from edge.corn.detecting.outline import NO_ROOTS, attach_leaves, read_outlines
 from edge.corn.detecting.passes import coarse_scale
 from edge.corn.detecting.stems import find_stems
@@ -28,7 +29,7 @@ from edge.corn.plants import Plant, PlantFinder
 from edge.inference.backends import open_runner
 from edge.inference.networks import CORN
 from edge.inference.runner import Arrays, Runner
-from models.data.corn import corn_scene
+from models.data.corn import corn_scene, spaced_scene
 from models.data.organs import NO_ORGANS, CornPicture
 from models.data.textures import Textures
 from models.scenes.corn import CornPlant
@@ -38,8 +39,8 @@ from models.scenes.stereo_rig import CornScene
 PICTURES, PICTURE_SIZE, STEREO_SCENES = 120, (512, 512), 40
 FIRST_SEED = 1000  # tests and benchmarks use lower ones
 # What counts as right.
-STEM_GAP_PX, LEAF_END_GAP_PX = 5.0, 25.0
-ROOT_GAP_MM, HEIGHT_ERROR, LEAF_END_GAP_MM, LENGTH_ERROR = 120.0, 0.08, 150.0, 0.15
+STEM_GAP_PX, LEAF_END_GAP_SHARE = 5.0, 0.2
+ROOT_GAP_MM, HEIGHT_ERROR, LEAF_END_GAP_MM, LENGTH_ERROR = 120.0, 0.08, 150.0, 0.25
 
 Sample = tuple[Evidence, bool]
 
@@ -72,8 +73,13 @@ def _stem_gap(found: np.ndarray, true: np.ndarray) -> float:
 def _leaf_samples(picture: CornPicture, outputs: Arrays) -> Iterator[Sample]:
     true = picture.organs.lines[picture.organs.is_leaf]
     stems = find_stems(outputs["votes"], outputs["ridges"], NO_ROOTS)
-    for _, leaf in attach_leaves(stems, find_leaves(outputs["votes"], outputs["ridges"])):
-        yield leaf.evidence, bool((_end_gaps(leaf.px[None], true) < LEAF_END_GAP_PX).any())
+    attached = attach_leaves(stems, find_leaves(outputs["votes"], outputs["ridges"]))
+    lines = np.array([leaf.px for _, leaf in attached]).reshape(-1, LINE_POINTS, 2)
+    right = cheapest_pairs(
+        _end_gaps(lines, true) / polylines.arc_lengths(true)[:, -1], LEAF_END_GAP_SHARE
+    )
+    for index, (_, leaf) in enumerate(attached):
+        yield leaf.evidence, index in right
 
 
 def _plant_samples(picture: CornPicture, outputs: Arrays, roots_known: bool) -> Iterator[Sample]:
@@ -135,6 +141,8 @@ def fit_measuring(finder: PlantFinder, scenes: Iterable[CornScene]) -> None:
 def pictures_with(photos: list[np.ndarray]) -> Iterator[CornPicture]:
     for seed in range(FIRST_SEED, FIRST_SEED + PICTURES):
         yield corn_scene(np.random.default_rng(seed), Textures(photos), PICTURE_SIZE)
+        # Rows hold so many more leaves that they would drown out plants that stand apart.
+        yield spaced_scene(np.random.default_rng([1, seed]), Textures(photos), PICTURE_SIZE)
     for photo in photos:
         yield CornPicture(rescale(photo, coarse_scale(*photo.shape[:2])), NO_ORGANS)
 

@@ -17,9 +17,10 @@ from edge.inference.runner import Runner
 
 CROWDED_GAP_SHARE = 0.3  # of a plant's size: leaves interlock when stems stand nearer than this
 MIN_ROW_PLANTS = 3
+ROW_PLANT_PX = 470  # larger than usual, so that stems lie several cells apart
 ROW_HALF_WIDTH_MM = 250.0  # a third of the way to the next row
 MAX_ROW_SLOPE = 1.0  # a row may run at up to 45° to the picture
-STEREO_DETAIL = 1.8  # PSMNet's scale over SlimPose's: at less, stems melt into their leaves
+STEREO_DETAIL = 1.6  # PSMNet's scale over SlimPose's: at less, stems melt into their leaves
 MAX_STEREO_PIXELS = 1.2e6  # about 40 GFLOP
 
 
@@ -96,7 +97,10 @@ def pass_over_row(
     pose: Runner, stereo: Runner, view: StereoView, row: Row, known_roots_mm: np.ndarray
 ) -> list[Outline]:
     """The row's likely plants."""
-    eye, (corners, scale) = view.pair.left, frame_plants(row.outlines, view.eyes[0].shape[1::-1])
+    eye, (corners, scale) = (
+        view.pair.left,
+        frame_plants(row.outlines, view.eyes[0].shape[1::-1], ROW_PLANT_PX),
+    )
 
     def with_curtain(image: np.ndarray) -> np.ndarray:
         # Lenses bend slowly, so a coarse grid is rectified and the rest interpolated.

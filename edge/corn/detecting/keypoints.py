@@ -14,7 +14,7 @@ SLIDE_SHARE = 0.4
 
 # The dense maps: stem axes, midribs, the axes of ears, and where each uppermost ear joins.
 STEM_MAP, LEAF_MAP, EAR_MAP, JOINT_MAP = range(4)
-# The axes of tassels, the flag leaf's collar, stems' tops and leaves' tips. Older weights lack them.
+# Tassels' axes, flag leaves' collars, stems' tops and leaves' tips. Older weights lack them.
 TASSEL_MAP, FLAG_MAP, TOP_MAP, TIP_MAP = range(4, 8)
 MAP_COUNT = 8
 RIDGE_STRIDE = 2

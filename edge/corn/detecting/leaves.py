@@ -1,7 +1,6 @@
 """Leaves: votes that agree, fused into a curve and snapped to the dense map of midribs."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from edge.core import polylines
 from edge.corn.confidence import by_organ
@@ -12,14 +11,16 @@ from edge.corn.detecting.organs import (
     SPLINE,
     Organ,
     Votes,
+    as_complex,
     as_xy,
     on_map,
     snap,
 )
 
-MIN_CLUSTER_SCORE = 0.8  # fainter clusters are hardly ever leaves, and cost time
-MIN_TIP_RIDGE = 0.06  # where the map falls below this, the blade has ended
-SAME_LINE_PX, MAX_SHARED_LENGTH = 5.0, 0.7
+MIN_CLUSTER_SCORE = 1.2  # fainter clusters are hardly ever leaves, and cost time
+MAX_SHARED_LENGTH = 0.6  # of the far half, which is all that tells leaves apart
+FAINT_TIP_SCORE = 0.12  # a peak of this height moves a tip half way to it
+MIN_TIP_RIDGE = 0.03  # where the map falls below this, the blade has ended
 
 
 def _seen_parts(leaves: np.ndarray, ridge: np.ndarray) -> np.ndarray:
@@ -29,18 +30,52 @@ def _seen_parts(leaves: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     return np.array([polylines.resample(leaf, LINE_POINTS) for leaf in seen])
 
 
+_AROUND = np.moveaxis(np.mgrid[-2:2:17j, -2:2:17j], 0, 2).reshape(-1, 2)
+
+
+def _onto_tips(lines: np.ndarray, spreads_px: np.ndarray, tips: np.ndarray) -> np.ndarray:
+    """Bends the end of each leaf to the map's clearest tip within the votes' reach."""
+    shifts = _AROUND * (0.7 * spreads_px[:, None, None] + 2)
+    heights = on_map(tips, lines[:, -1:] + shifts) * np.exp(-0.5 * (_AROUND**2).sum(1))
+    weights = heights[..., None] ** 3
+    shift = (weights * shifts).sum(1) / (weights.sum(1) + FAINT_TIP_SCORE**3)
+    return lines + shift[:, None] * np.linspace(0, 1, LINE_POINTS)[:, None] ** 3
+
+
+def _distinct(lines: np.ndarray) -> dict[int, float]:
+    """Those that repeat no earlier one, and how much of each runs along an earlier one."""
+    points, kept = as_complex(lines), dict[int, float]()
+    for index, far_half in enumerate(points[:, LINE_POINTS // 2 + 3 :: 4]):
+        gaps = np.abs(points[list(kept), ::2, None] - far_half).min(1)
+        shared = (1.5 - gaps / ON_ORGAN_PX).clip(0, 1).mean(1).max(initial=0)
+        if shared <= MAX_SHARED_LENGTH:
+            kept[index] = float(shared)
+    return kept
+
+
 def find_leaves(rows: np.ndarray, maps: np.ndarray) -> list[Organ]:
-    """With repeats, which `distinct` removes once their confidences are known."""
+    """Those with most votes first. Many are doubtful, as their evidence shows."""
     votes, ridge = Votes.of(rows, leaves=True), maps[keypoints.LEAF_MAP]
-    if not (clusters := list(votes.clusters(MIN_CLUSTER_SCORE))):
+    clusters = sorted(
+        votes.clusters(MIN_CLUSTER_SCORE), key=lambda c: -(votes.scores[c] ** 2).sum()
+    )
+    if not clusters:
         return []
     points, spreads = map(np.array, zip(*map(votes.fused, clusters), strict=True))
-    voted = SPLINE @ as_xy(points)
-    lines = _seen_parts(snap(voted, ridge, 1.5), ridge)
+    lines = SPLINE @ as_xy(points)
+    if len(maps) > keypoints.TIP_MAP:
+        lines = _onto_tips(lines, spreads[:, -1], maps[keypoints.TIP_MAP])
+    lines = snap(lines, ridge, stiffness=3)
+    kept = _distinct(lines)
+    lines, spreads = _seen_parts(lines[list(kept)], ridge), spreads[list(kept)]
+    clusters = [clusters[index] for index in kept]
     sizes, heights = polylines.arc_lengths(lines)[:, -1] + 10, on_map(ridge, lines)
     scores = np.array([votes.scores[members].sum() for members in clusters])
+    # Beside clear leaves, a faint one is likely an echo; in a thicket, all are faint.
+    nearness = np.abs(as_complex(lines[:, None, 0]) - as_complex(lines[:, 0])) < 20 * ON_ORGAN_PX
+    clarity = nearness @ (scores * heights.mean(1)) / (nearness @ scores)
     clues = {
-        "votes": (scores * ON_ORGAN_PX / sizes).clip(max=1.5) ** 0.5,
+        "votes": np.log(scores),
         "best_vote": np.array([votes.scores[members].max() for members in clusters]),
         "ridge": heights.mean(1) ** 0.5,
         "base_ridge": heights[:, 2 : LINE_POINTS // 4].mean(1) ** 0.5,
@@ -48,18 +83,11 @@ def find_leaves(rows: np.ndarray, maps: np.ndarray) -> list[Organ]:
         "collar_spread": np.log(spreads[:, 0]),
         "tip_spread": np.log(spreads[:, -1]),
         "size": np.log(sizes),
+        "shared": np.array([*kept.values()]) ** 2,
+        "clarity": clarity,
+        "stray": (1 - heights / (0.3 * clarity[:, None])).clip(0).mean(1),
+        "faintness": np.log(scores * ON_ORGAN_PX / sizes).clip(max=0) * -(clarity**2),
     }
     if len(maps) > keypoints.TIP_MAP:
         clues["tip"] = on_map(maps[keypoints.TIP_MAP], lines[:, -3:]).max(1) ** 0.5
     return [Organ(*leaf) for leaf in zip(lines, by_organ(clues), strict=True)]
-
-
-def distinct(leaves: list[Organ]) -> list[int]:
-    """The surest of each leaf's repeats. Leaves run together near the stem, so far halves count."""
-    lines, kept = np.array([leaf.px for leaf in leaves]), []
-    for index in sorted(range(len(leaves)), key=lambda i: -leaves[i].confidence):
-        far = lines[index, LINE_POINTS // 2 :: 2]
-        gaps = cdist(lines[kept].reshape(-1, 2), far).reshape(len(kept), LINE_POINTS, len(far))
-        if (gaps.min(1) < SAME_LINE_PX).mean(1).max(initial=0) <= MAX_SHARED_LENGTH:
-            kept.append(index)
-    return kept

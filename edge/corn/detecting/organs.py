@@ -19,8 +19,9 @@ from edge.corn.detecting import keypoints
 
 LINE_POINTS = 48
 MIN_VOTE_SCORE = 0.12  # cells in a thicket seldom score much above this
-MAX_DISAGREEMENT = 1.1  # mean distance between two votes' points, in expected errors
-MAX_END_DISAGREEMENT = 2.0  # leaves that lie together still have tips of their own
+SLACK_PX = 8.0  # added to expected errors, since sure votes are too sure and vague ones too vague
+MAX_DISAGREEMENT = 0.6  # mean distance between two votes' points, in expected errors
+MAX_END_DISAGREEMENT = 1.1  # leaves that lie together still have tips of their own
 ON_ORGAN_PX = 7.0  # cells are trained to vote for organs this near
 
 # An organ's twelve points are evenly spaced, so one matrix draws the spline through them.
@@ -82,7 +83,7 @@ class Votes:
         heading = curve[_AFTER] - curve[_BEFORE]
         apart = (self.points[among] - curve) * (heading.conj() / (np.abs(heading) + 1e-6))
         errors = np.hypot(apart.real * _SLIDE_SHARES, apart.imag) / (
-            self.spreads[among] + spread + 1
+            self.spreads[among] + spread + SLACK_PX
         )
         return among[(errors @ _MEAN < MAX_DISAGREEMENT) & (errors[:, -1] < MAX_END_DISAGREEMENT)]
 
@@ -93,7 +94,7 @@ class Votes:
         for seed in np.argsort(doubt / np.sqrt(reach + 10) / self.scores).tolist():
             if not free[seed]:
                 continue
-            within = 1.5 * MAX_DISAGREEMENT * (doubt + doubt[seed] + 1)
+            within = 1.5 * MAX_DISAGREEMENT * (doubt + doubt[seed] + SLACK_PX)
             near = np.flatnonzero(free & (np.abs(middles - middles[seed]) < within))
             free[seed] = False
             if self.scores[near].sum() < min_score:

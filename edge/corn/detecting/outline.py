@@ -8,13 +8,13 @@ import numpy as np
 from edge.core import polylines, timing
 from edge.corn.confidence import probability
 from edge.corn.detecting import keypoints
-from edge.corn.detecting.leaves import distinct, find_leaves
+from edge.corn.detecting.leaves import find_leaves
 from edge.corn.detecting.organs import Landmarks, Move, Organ, across
 from edge.corn.detecting.stems import find_landmarks, find_stems
 
 SIZE_PER_LEAF = 1.5  # a young plant is about this many of its longest leaves across
 MAX_COLLAR_GAP_PX = 28.0
-MIN_LEAF_CONFIDENCE = 0.3
+MIN_LEAF_CONFIDENCE = 0.5
 NO_ROOTS = np.zeros((0, 2))
 
 
@@ -91,10 +91,9 @@ def read_outlines(
         return []
     attached = attach_leaves(stems, find_leaves(votes, ridges))
     likely = [(owner, leaf) for owner, leaf in attached if leaf.confidence >= MIN_LEAF_CONFIDENCE]
-    kept = [likely[index] for index in sorted(distinct([leaf for _, leaf in likely]))]
     outlines = []
     for index, stem in enumerate(stems):
-        leaves = [leaf for owner, leaf in kept if owner == index]
+        leaves = [leaf for owner, leaf in likely if owner == index]
         beside = across(ridges[keypoints.LEAF_MAP], stem.px[None], np.linspace(-40, 40, 21))
         clues = {
             "leaves": sum(leaf.confidence for leaf in leaves) ** 0.5,

@@ -59,13 +59,15 @@ def start_first_pass(runner: Runner, image: np.ndarray) -> Callable[..., Pass]:
     return start_pass(runner, image, coarse_scale(*image.shape[:2]))
 
 
-def frame_plants(plants: list[Outline], size: tuple[int, ...]) -> tuple[np.ndarray, float]:
+def frame_plants(
+    plants: list[Outline], size: tuple[int, ...], wanted_px: float
+) -> tuple[np.ndarray, float]:
     """The corners of a window around these plants, and the scale at which to show it."""
     plant_px = float(np.median([plant.size_px for plant in plants]))
     spots, margin = np.vstack([plant.corners for plant in plants]), MARGIN_SHARE * plant_px
     low = (spots.min(0) - margin).clip(0, np.subtract(size, 1))
     corners = np.array([low, (spots.max(0) + margin).clip(low + 1, size)]).astype(int)
-    return corners, min(BEST_PLANT_PX / plant_px, CORN.max_width / np.ptp(corners, axis=0).max())
+    return corners, min(wanted_px / plant_px, CORN.max_width / np.ptp(corners, axis=0).max())
 
 
 def _best_of(passes: list[Pass]) -> list[Outline]:
@@ -96,7 +98,7 @@ def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
         ideal = Pass([], BEST_PLANT_PX / surest.size_px)
         alike = [plant for plant in waiting if ideal.misfit(plant) <= 1]
         waiting = [plant for plant in waiting if ideal.misfit(plant) > 1]
-        corners, scale = frame_plants(alike, image.shape[1::-1])
+        corners, scale = frame_plants(alike, image.shape[1::-1], BEST_PLANT_PX)
         found = start_pass(runner, image, scale, corners)().outlines
         # The window cuts other plants short.
         same = [p for p in found if min(map(p.gap_to, alike)) < 3 * SAME_STEM_SHARE]

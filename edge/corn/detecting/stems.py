@@ -41,6 +41,7 @@ _RODS = np.array(list(product(range(-14, 15, 2), range(-21, 22, 3), (-6, -3, 0, 
 )
 _ROD_SAMPLES = (1 - np.abs(_RODS[:, ::2, None] - _OFFSETS_PX) / 2).clip(0).astype(np.float32)
 _ROD_SAMPLES = _ROD_SAMPLES.reshape(len(_RODS), -1).T / np.float32(LINE_POINTS / 2)
+_SMOOTHING = np.vander(_ALONG, 6) @ np.linalg.pinv(np.vander(_ALONG, 6))
 _ROD_COSTS = 5e-5 * (_RODS**2).mean(1)  # so that the votes decide between equals
 
 
@@ -127,7 +128,7 @@ def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list
         line, evidence = _between(rod, *as_xy(points[[0, -1]])), {}
         if len(maps) > keypoints.TOP_MAP:
             line = _with_mapped_top(line, spreads[-1] + 2, maps[keypoints.TOP_MAP])
-        line = snap(line[None], ridge, 2.0)[0]
+        line = _SMOOTHING @ snap(line[None], ridge, stiffness=2)[0]
         size = polylines.length(line)
         # Weeds hide the foot of a stem, so a known root may lie well below where it seems to end.
         gaps = [

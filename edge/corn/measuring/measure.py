@@ -10,8 +10,8 @@ from edge.corn.confidence import probability
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.detecting.outline import Outline
 
-STEM_DIRECTION_MM = 150.0
-MIN_ANGLE_POINT_MM = 50.0
+STEM_DIRECTION_MM, MIN_ANGLE_POINT_MM = 150.0, 50.0  # from the angle's definition
+MIN_BASE_MM = 200.0  # over less of the blade, depth noise swings the fit
 EDGE_SHARE = 0.008  # of the picture's shorter side
 MAX_HIDDEN_SHARE = 0.01  # of the stem, above the picture
 # Wrong is worse than missing. A plant or leaf that is less sure than this is still counted.
@@ -42,6 +42,16 @@ def _stem_is_cut(outline: Outline, size: tuple[int, ...]) -> bool:
     )
 
 
+def _base_chord(midrib: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """From the collar to the angle point, on a parabola through the whole base of the blade."""
+    along, heights = polylines.arc_lengths(midrib), midrib @ up
+    # An arch is flat on top, so its single highest point wanders.
+    rise = np.average(along, weights=np.exp((heights - heights.max()) / 2))
+    places = np.linspace(0, min(max(0.8 * rise, MIN_BASE_MM), along[-1]) + 1e-3, 24)
+    bend, slope, _ = np.polyfit(places, polylines.points_at(midrib, places), 2)
+    return slope + bend * max(rise / 4, MIN_ANGLE_POINT_MM)
+
+
 def leaf_traits(
     midrib: np.ndarray, stem: np.ndarray, next_joint: np.ndarray, up: np.ndarray
 ) -> dict[str, Value]:
@@ -67,7 +77,7 @@ def leaf_traits(
     )
     return {
         "length_mm": along[-1],
-        "angle_deg": _angle_deg(above - below, angle_point - collar),
+        "angle_deg": _angle_deg(above - below, _base_chord(midrib, up)),
         "azimuth_deg": math.degrees(math.atan2(away, right)) % 360,
         "collar_height_mm": collar_height,
         "paper_length_mm": polylines.length(corners),
