@@ -21,7 +21,7 @@ WINDOW_S, CORN_INTERVAL_S = 10, 15
 SHOWN_FIELDS = {
     "health": ("backend", "camera", "frames_per_s", "backlog"),
     "corn/skeleton": ("sequence", "plant", "stem", "leaves"),
-    "corn/traits": ("sequence", "plant", "height_mm", "ear_height_mm", "leaf_count", "lean_deg"),
+    "corn/traits": ("sequence", "plant", "height_mm", "ear_height_mm", "tassel", "lean_deg"),
     "wheat/trajectories": ("sequence", "part", "parts", "ears", "times_s"),
     "wheat/traits": (
         "sequence",

@@ -62,7 +62,9 @@ PLANT = (
         "CO_322:0000997",
     ),
     Trait("tassel", "", 0, "1 if the plant has a tassel, and 0 if it has none yet"),
-    Trait("leaf_count", "", 0, "Leaves seen on the plant"),
+    Trait(
+        "leaf_count", "", 0, "Leaves seen on the plant; not counted where plants crowd each other"
+    ),
     Trait("lean_deg", "°", 1, "Between the vertical and the line from root to top"),
     Trait("distance_mm", "mm", 0, "From the left camera to the root, along its optical axis"),
     Trait("paper_height_mm", "mm", 0, "Straight segments through root, collars, ear and top"),
@@ -85,9 +87,16 @@ CANOPY_HEIGHT = (
         "Robust slope of the canopy's height over the last three days",
     ),
 )
-MEDIAN_OVER_PLANTS = ("height_mm", "ear_height_mm", "leaf_count", "growth_mm_day")
+MEDIAN_OVER_PLANTS = (
+    "height_mm",
+    "ear_height_mm",
+    "flag_leaf_height_mm",
+    "leaf_count",
+    "growth_mm_day",
+)
 CORN_PLOT = (
     Trait("plants", "", 0, "Plants seen"),
+    Trait("tasselled_share", "", 2, "Of the plants whose tops are seen, the share with a tassel"),
     *CANOPY_HEIGHT,
     *(
         replace(

@@ -43,6 +43,8 @@ def _plot_traits(plants: list[Values]) -> Values:
     for name in traits.MEDIAN_OVER_PLANTS:
         column = [plant[name] for plant in plants]
         values[f"median_{name}"] = traits.quantile(column, 0.5, Missing("no plants were seen"))
+    tassels = [plant["tassel"] for plant in plants if not isinstance(plant["tassel"], Missing)]
+    values["tasselled_share"] = statistics.fmean(tassels) if tassels else Missing("no top was seen")
     return values
 
 

@@ -25,6 +25,7 @@ from edge.inference.networks import CORN, STEREO
 
 # PSMNet's scales. The first nearly always serves, at an eighth of the cost of the second.
 GUIDE_SCALES = (0.25, 0.5)
+HIDDEN_LEAVES = Missing("neighbours hide some of its leaves")
 NO_KNOWN_ROOTS = np.zeros((0, 3))
 
 Found = list[tuple[Outline, Skeleton]]
@@ -83,10 +84,11 @@ class PlantFinder:
             outlines = refine(self._pose, frame.left, first)
             found = [(outline, Skeleton.unknown(outline, frame.no_depth)) for outline in outlines]
         size, up = frame.left.shape[1::-1], self._site.mount.up(frame.up)
+        count = {"leaf_count": HIDDEN_LEAVES} if is_crowded(first.outlines) else {}
         return [
             Plant(
                 *plant,
-                measure_plant(*plant, size, up),
+                {**measure_plant(*plant, size, up), **count},
                 tuple(measure_leaves(*plant, size, up)),
                 self._plot_of(*plant),
             )

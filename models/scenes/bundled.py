@@ -12,31 +12,26 @@ from calibration.opencv_files import as_opencv_yaml
 from edge import demo
 from edge.formats.video_writer import VideoWriter
 from models.scenes import backdrops, wheat
-from models.scenes.corn import CornPlant, grow_corn
+from models.scenes.corn import grow_corn
+from models.scenes.plots import SownPlot
 from models.scenes.stereo_rig import CornScene, photograph
 from models.scenes.sway import sway
 
 FPS = 30
 CORN_SEED, CORN_FPS, CORN_FRAMES = 3, 4, 10
+DEMO_PLOT = SownPlot(seed=1, spacing_mm=220)
 STALK_EARS = 5.0  # an ear nods as if its stalk were hinged this many ear lengths below
 
 
-def _bent(plant: CornPlant, top_shift_mm: float) -> CornPlant:
-    def bend(points: np.ndarray) -> np.ndarray:
-        return points + (points[..., 1:2] / plant.stem_mm[-1, 1]) ** 2 * [top_shift_mm, 0, 0]
-
-    return plant.moved(bend)
-
-
-def corn_row(seed: int, plants: int, sway_mm: float = 0.0) -> CornScene:
+def corn_row(seed: int, plants: int) -> CornScene:
     rng = np.random.default_rng([5, seed])
-    grown = [_bent(grow_corn(rng, True, rng.normal(0, 0.3)), sway_mm) for _ in range(plants)]
+    grown = [grow_corn(rng, True, rng.normal(0, 0.3)) for _ in range(plants)]
     return photograph(rng, grown, backdrops.sky(rng, (1200, 560)), spacing_mm=1300)
 
 
 def _corn_frames() -> Iterator[np.ndarray]:
     for index in range(CORN_FRAMES):
-        scene = corn_row(CORN_SEED, 3, 70 * np.sin(2 * np.pi * index / CORN_FRAMES))
+        scene = DEMO_PLOT.photograph(sway_mm=40 * np.sin(2 * np.pi * index / CORN_FRAMES))
         yield np.hstack([scene.left, scene.right])
 
 

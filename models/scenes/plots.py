@@ -49,13 +49,16 @@ class SownPlot:
 
         return plant.moved(stand)
 
-    def photograph(self, age: float | None = None, sway_mm: float = 0.0) -> CornScene:
+    def photograph(
+        self, age: float | None = None, sway_mm: float = 0.0, portrait: bool = False
+    ) -> CornScene:
         """`age` runs from 0 to 1 before the tassel, and is None after."""
         grow = partial(self._plant, age=age, sway_mm=sway_mm)
         front, *behind = ([grow(row, i) for i in range(self.plants)] for row in range(self.rows))
         rng = np.random.default_rng([10, self.seed])
         sky = backdrops.sky(rng, (1200, 560))
-        return photograph(rng, front, sky, spacing_mm=self.spacing_mm, rows_behind=behind)
+        size = (1080, 1920) if portrait else (1920, 1080)
+        return photograph(rng, front, sky, size, spacing_mm=self.spacing_mm, rows_behind=behind)
 
 
 def spaced_plants(seed: int) -> CornScene:

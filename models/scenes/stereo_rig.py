@@ -76,8 +76,9 @@ def photograph(
     mesh = light(join(plant.mesh for plant in placed + behind), rng) if placed else None
 
     left = Camera(focal_px, (size[0] / 2, size[1] / 2), np.zeros(3))
-    eyes = []
-    for camera in (left, replace(left, position_mm=np.array([BASELINE_MM, 0, 0]))):
+    eyes, is_portrait = [], size[1] > size[0]
+    baseline = BASELINE_MM * np.eye(3)[int(is_portrait)]  # on its side, one eye is below the other
+    for camera in (left, replace(left, position_mm=baseline)):
         picture = np.full((size[1], size[0], 3), 80, np.uint8)
         blend(picture, _plane(wall, wall_corners, camera, size))
         blend(picture, _plane(ground, ground_corners, camera, size))
@@ -90,4 +91,4 @@ def photograph(
             )
         )
     rig = StereoRig.ideal(size, Lens.of(focal_px, focal_px, *left.centre_px), BASELINE_MM)
-    return CornScene(eyes[0], eyes[1], rig, placed)
+    return CornScene(eyes[0], eyes[1], replace(rig, translation_mm=-baseline), placed)

@@ -1,6 +1,7 @@
 """Corn's errors on rendered plants of unseen seeds: `python -m tests.benchmarks.corn_accuracy`."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +11,14 @@ from edge.capture.frame import Frame
 from edge.core import polylines
 from edge.core.choices import RunnerSettings
 from edge.core.traits import Missing
-from edge.corn.detecting import keypoints
+from edge.corn.history import PlantHistory
 from edge.corn.measuring.burst import fuse
-from edge.corn.measuring.measure import LEVEL_CAMERA_UP, leaf_traits
 from edge.corn.plants import PlantFinder
-from models.data.organs import label
-from models.scenes import backdrops
-from models.scenes.corn import grow_corn
-from models.scenes.raster import Camera
-from models.scenes.stereo_rig import photograph
-from models.teaching.evaluation import OKS_SIGMA, OKS_THRESHOLDS, Outcome
+from models.scenes.plots import SownPlot, some_plot, spaced_plants
 
-SCENES = 60
+SPACED_SCENES, PLOTS, SEASONS = 36, 15, 4
+SEASON_AGES = (0.3, 0.4, 0.5, 0.6, 0.8, None)
+UP = np.array([0.0, -1.0, 0.0])
 
 
 class Comparison(NamedTuple):
@@ -30,28 +27,65 @@ class Comparison(NamedTuple):
     uncertainty: float
 
 
-def _pairs(found, true, limit_mm):
-    """Curves matched by the mean distance between their ends."""
-    gaps = np.array(
-        [
-            [
-                np.inf
-                if isinstance(f, Missing)
-                else np.linalg.norm(f[[0, -1]] - t[[0, -1]], axis=1).mean()
-                for t in true
-            ]
-            for f in found
-        ]
-    )
-    gaps = gaps.reshape(len(found), len(true))
+def _by_millimetre(line):
+    """A point for each millimetre, so that an index is a distance along the line."""
+    along = np.r_[0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()]
+    return np.array([np.interp(np.arange(along[-1]), along, axis) for axis in line.T]).T
+
+
+def _level_of(stem, point):
+    return int(np.linalg.norm(stem - point, axis=1).argmin())
+
+
+def _degrees(first, second):
+    return math.degrees(math.atan2(np.linalg.norm(np.cross(first, second)), first @ second))
+
+
+def true_leaf(midrib, stem):
+    """Word for word from docs/traits.md, for a level camera, with none of the product's code."""
+    midrib, stem = _by_millimetre(midrib), _by_millimetre(stem)
+    collar = _level_of(stem, midrib[0])
+    above = min(collar + 150, len(stem) - 1)
+    angle_point = midrib[min(max(midrib[:, 1].argmin() // 4, 50), len(midrib) - 1)]
+    right, _, away = midrib[len(midrib) // 2] - midrib[0]
+    return {
+        "length_mm": len(midrib),
+        "angle_deg": _degrees(stem[above] - stem[max(above - 150, 0)], angle_point - midrib[0]),
+        "azimuth_deg": math.degrees(math.atan2(away, right)) % 360,
+        "collar_height_mm": collar,
+    }
+
+
+def true_plant(plant):
+    stem = _by_millimetre(plant.stem_mm)
+    truth = {
+        "height_mm": len(stem),
+        "leaf_count": len(plant.midribs_mm),
+        "distance_mm": stem[0, 2],
+        "lean_deg": _degrees(stem[-1] - stem[0], UP),
+        "tassel": plant.has_tassel,
+    }
+    if plant.has_tassel:
+        truth["flag_leaf_height_mm"] = _level_of(stem, plant.midribs_mm[-1][0])
+    if plant.ear_mm is not None:
+        truth["ear_height_mm"] = _level_of(stem, plant.ear_mm)
+    return truth
+
+
+def _pairs(found, true, ends, limit_mm):
+    """Curves matched by the mean distance between these of their points."""
+    gaps = np.full((len(found), len(true)), 2.0 * limit_mm)
+    for row, curve in zip(gaps, found, strict=True):
+        if not isinstance(curve, Missing):
+            apart = [polylines.norms(curve[ends] - line[ends]).mean() for line in true]
+            np.minimum(row, apart, out=row)
     return [
-        pair
-        for pair in zip(*linear_sum_assignment(np.minimum(gaps, 2 * limit_mm)), strict=True)
-        if gaps[pair] < limit_mm
+        pair for pair in zip(*linear_sum_assignment(gaps), strict=True) if gaps[pair] < limit_mm
     ]
 
 
 def compare(measurements, plants):
+    """Plants are matched by their roots, and leaves by both ends."""
     comparisons = defaultdict(list)
 
     def note(values, uncertainty, truth):
@@ -60,92 +94,69 @@ def compare(measurements, plants):
                 turns = 360 * round((values[name] - true) / 360) if name == "azimuth_deg" else 0
                 comparisons[name].append(Comparison(values[name] - turns, true, uncertainty[name]))
 
-    for own, other in _pairs(
-        [m.plant.skeleton.stem_mm for m in measurements], [p.stem_mm for p in plants], 300
-    ):
-        found, stem, midribs, ear = (
-            measurements[own],
-            plants[other].stem_mm,
-            plants[other].midribs_mm,
-            plants[other].ear_mm,
-        )
-        joints = [midrib[0] for midrib in midribs] + [stem[-1]]
-        truth = {
-            "height_mm": polylines.length(stem),
-            "paper_height_mm": polylines.length(np.array([stem[0], *joints])),
-            "leaf_count": len(midribs),
-            "distance_mm": stem[0, 2],
-            "lean_deg": np.degrees(np.arccos(polylines.unit(stem[-1] - stem[0]) @ LEVEL_CAMERA_UP)),
-        }
-        if ear is None and found.plant.outline.stem.ear_px is not None:
-            comparisons["false ears"].append(found)
-        if ear is not None:
-            truth["ear_height_mm"] = polylines.nearest(stem, ear)[0]
-            truth["ear_ratio"] = truth["ear_height_mm"] / truth["height_mm"]
-        note(found.plant.traits, found.uncertainty, truth)
-        for rank, true_rank in _pairs(found.plant.skeleton.leaves_mm, midribs, 200):
-            true_leaf = leaf_traits(
-                midribs[true_rank], stem, joints[true_rank + 1], LEVEL_CAMERA_UP
-            )
-            note(found.plant.leaf_traits[rank], found.leaf_uncertainties[rank], true_leaf)
+    stems = [measured.plant.skeleton.stem_mm for measured in measurements]
+    for index, true_index in _pairs(stems, [plant.stem_mm for plant in plants], [0], 150):
+        found, true = measurements[index], plants[true_index]
+        note(found.plant.traits, found.uncertainty, true_plant(true))
+        for rank, true_rank in _pairs(
+            found.plant.skeleton.leaves_mm, true.midribs_mm, [0, -1], 200
+        ):
+            truth = true_leaf(true.midribs_mm[true_rank], true.stem_mm)
+            note(found.plant.leaf_traits[rank], found.leaf_uncertainties[rank], truth)
     return comparisons
 
 
-def oks_outcome(plants, scene):
-    """Over each organ's twelve curve points."""
-    camera = Camera(scene.rig.left.matrix[0, 0], tuple(scene.rig.left.matrix[:2, 2]), np.zeros(3))
-    true = np.concatenate([label(plant, camera).lines[:, ::4] for plant in scene.plants])
-    # An upright stem's box has next to no area, so scale is half of the box's diagonal.
-    areas = (np.ptp(true, axis=1) ** 2).sum(1, keepdims=True) / 4
-    organs = [organ for plant in plants for organ in (plant.outline.stem, *plant.outline.leaves)]
-    squared = [
-        ((polylines.resample(organ.px, len(keypoints.LEAF_CURVE)) - true) ** 2).sum(2)
-        for organ in organs
-    ]
-    oks = np.exp(-np.array(squared) / (2 * areas * (2 * OKS_SIGMA) ** 2)).mean(2)
-    supports = np.array([organ.support for organ in organs])
-    return Outcome.of(supports, oks, OKS_THRESHOLDS, (len(organs), len(true)))
+def frame_of(scene):
+    return Frame("rendered", scene.left, scene.right, scene.rig, up=UP)
+
+
+def right_heights(plants, scene):
+    """How many are within 10%, and how many were reported."""
+    heights = compare(fuse([plants]), scene.plants)["height_mm"]
+    reported = sum(not isinstance(plant.traits["height_mm"], Missing) for plant in plants)
+    return np.array([sum(abs(h.measured / h.true - 1) <= 0.1 for h in heights), reported])
+
+
+def season(finder, plot, ages=SEASON_AGES):
+    """The last scene, its plants as a stand that saw them all finds them, and their ids."""
+    history = PlantHistory()
+    for week, age in enumerate(ages):
+        scene = plot.photograph(age)
+        plants = finder.measure(frame_of(scene), history.roots_mm)
+        identities = history.observe(1.8e9 + week * 7 * 86400, plants)
+    return scene, plants, [identity.plant for identity in identities]
+
+
+def report(finder, title, scenes):
+    everything, true, reported = defaultdict(list), Counter(), Counter()
+    for scene in scenes:
+        plants = finder.measure(frame_of(scene))
+        for name, comparisons in compare(fuse([plants]), scene.plants).items():
+            everything[name] += comparisons
+        for plant in scene.plants:
+            leaves = [name for m in plant.midribs_mm for name in true_leaf(m, plant.stem_mm)]
+            true.update([*true_plant(plant), *leaves])
+        for values in (values for plant in plants for values in (plant.traits, *plant.leaf_traits)):
+            reported.update(name for name in values if not isinstance(values[name], Missing))
+    print(f"\n{title}\n| Trait | True | Reported | Matched | Mean error | Share | In uncertainty |")
+    for name, comparisons in everything.items():
+        measured, truth, uncertainty = np.array(comparisons).T
+        errors = np.abs(measured - truth)
+        share = f"{np.mean(errors / truth):.1%}" if name.endswith("mm") else ""
+        print(
+            f"| `{name}` | {true[name]} | {reported[name]} | {len(errors)} | {errors.mean():.3g} | "
+            f"{share} | {np.mean(errors <= uncertainty):.0%} |"
+        )
 
 
 def main():
-    pipeline, everything, pictures, counts = (
-        PlantFinder(RunnerSettings()),
-        defaultdict(list),
-        [],
-        np.zeros(3, int),
-    )
-    for seed in range(SCENES):
-        rng = np.random.default_rng([2027, seed])
-        grown = [grow_corn(rng, True, rng.normal(0, 0.6)) for _ in range(1 + seed % 2)]
-        wall = (backdrops.curtain, backdrops.sky, backdrops.weedy_soil)[seed % 3](rng, (1200, 560))
-        scene = photograph(rng, grown, wall, distance_mm=rng.uniform(2900, 3300), spacing_mm=1000)
-        plants = pipeline.measure(
-            Frame("rendered", scene.left, scene.right, scene.rig, up=LEVEL_CAMERA_UP)
-        )
-        for name, own in compare(fuse([plants]), scene.plants).items():
-            everything[name] += own
-        pictures.append(oks_outcome(plants, scene))
-        counts += (
-            len(grown),
-            sum(p.ear_mm is not None for p in grown),
-            sum(len(p.midribs_mm) for p in grown),
-        )
-
-    print("{} plants, {} with ears, {} leaves".format(*counts))
-    print(len(everything.pop("false ears", ())), "ears were reported on plants that have none")
-    print(f"OKS mAP {Outcome.together(pictures).average_precision:.3f}, with sigma {OKS_SIGMA}\n")
-    print(
-        "| Trait | Measured | Mean error | As a share | 90th percentile | Within its uncertainty "
-        "|\n|---|---|---|---|---|---|"
-    )
-    for name, own in everything.items():
-        measured, true, uncertainty = np.array(own).T
-        errors = np.abs(measured - true)
-        share = "" if name.endswith("deg") else f"{np.mean(errors / true):.1%}"
-        print(
-            f"| `{name}` | {len(own)} | {errors.mean():.3g} | {share} | "
-            f"{np.quantile(errors, 0.9):.3g} | {np.mean(errors <= uncertainty):.0%} |"
-        )
+    finder, counts = PlantFinder(RunnerSettings()), np.zeros((2, 2), int)
+    report(finder, "Spaced plants", map(spaced_plants, range(SPACED_SCENES)))
+    report(finder, "Sown plots", map(some_plot, range(PLOTS)))
+    for seed in range(SEASONS):
+        scene, plants, _ = season(finder, SownPlot(seed, spacing_mm=160, plants=14))
+        counts += [right_heights(p, scene) for p in (plants, finder.measure(frame_of(scene)))]
+    print(f"\nOf {14 * SEASONS} plants, right and reported with known roots, and without:", *counts)
 
 
 if __name__ == "__main__":

@@ -175,7 +175,8 @@ def find_landmarks(stem: np.ndarray, maps: np.ndarray) -> Landmarks:
         return Landmarks(ear, OLD_WEIGHTS, OLD_WEIGHTS)
     tassel = along(keypoints.TASSEL_MAP)[-LINE_POINTS // 3 :].mean()
     if tassel < TASSEL_SCORES[0]:
-        return Landmarks(ear, False, Missing("the plant has no tassel, and so no flag leaf yet"))
+        too_young = Missing("the plant has no tassel yet")
+        return Landmarks(too_young, False, too_young)
     hidden = Missing("the top of the plant is not clearly visible")
     if tassel < TASSEL_SCORES[1]:
         return Landmarks(ear, hidden, hidden)

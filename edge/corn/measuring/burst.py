@@ -56,7 +56,7 @@ class Burst:
 
     def _with_last(self, motion: float) -> list[tuple[float, Frame]]:
         frames = [*self._kept, *([(motion, self.last)] if self.last else [])]
-        return sorted(frames, key=lambda own: own[0])[: self.size]
+        return sorted(frames, key=lambda pair: pair[0])[: self.size]
 
     def stillest(self) -> list[Frame]:
         """Stillest first."""
@@ -66,15 +66,17 @@ class Burst:
 def _combine(samples: list[Values]) -> tuple[Values, dict[str, float]]:
     values, uncertainty = {}, {}
     for name in samples[0]:
-        own = [sample[name] for sample in samples]
-        reasons = [value for value in own if isinstance(value, Missing)]
-        numbers = [float(value) for value in own if not isinstance(value, Missing)]
+        column = [sample[name] for sample in samples]
+        reasons = [value for value in column if isinstance(value, Missing)]
+        numbers = [float(value) for value in column if not isinstance(value, Missing)]
         if len(reasons) > len(numbers):
             values[name] = traits.quantile(reasons, 0.5, reasons[0])
             continue
         if name == "azimuth_deg":
-            numbers = [numbers[0] + math.remainder(own - numbers[0], 360) for own in numbers]
+            numbers = [numbers[0] + math.remainder(turn - numbers[0], 360) for turn in numbers]
         median, mean = statistics.median(numbers), statistics.fmean(numbers)
+        if name == "tassel":
+            median = statistics.median_low(numbers)
         values[name] = median % 360 if name == "azimuth_deg" else median
         count, (fixed, share) = len(numbers), BASE_UNCERTAINTY[name]
         scatter = math.dist(numbers, [mean] * count) / math.sqrt(count * max(count - 1, 1))
@@ -84,8 +86,8 @@ def _combine(samples: list[Values]) -> tuple[Values, dict[str, float]]:
 
 def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
     # The nearer two thirds, since tips move most.
-    own, others = (o.lines_px[1:, : 2 * LINE_POINTS // 3 : 9] for o in (reference, other))
-    gaps = np.linalg.norm(own[:, None] - others, axis=-1).mean(-1) / reference.size_px
+    these, others = (o.lines_px[1:, : 2 * LINE_POINTS // 3 : 9] for o in (reference, other))
+    gaps = np.linalg.norm(these[:, None] - others, axis=-1).mean(-1) / reference.size_px
     return cheapest_pairs(gaps, SAME_ORGAN_SHARE)
 
 

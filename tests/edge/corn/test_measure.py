@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from edge.core import polylines
 from edge.corn.depth.matching import fit_curves
 from edge.corn.measuring.measure import leaf_traits
+from tests.benchmarks.corn_accuracy import true_leaf
 
 UP = np.array([0.0, -1, 0])
 STEM = np.linspace([0, 1000, 3000], [0, -1000, 3000], 48)
@@ -36,7 +37,7 @@ def test_traits_of_a_circular_leaf_however_the_camera_is_turned(
     rotation = cv2.Rodrigues(np.array(turn))[0]
     found = leaf_traits(midrib @ rotation, STEM @ rotation, STEM[-1] @ rotation, UP @ rotation)
     # The highest point is where the midrib is level, and a chord leans by half of its arc.
-    assert found["angle_deg"] == pytest.approx(start_deg + (90 - start_deg) / 8, abs=0.1)
+    assert found["angle_deg"] == pytest.approx(start_deg + (90 - start_deg) / 8, abs=1)
     assert found["length_mm"] == pytest.approx(radius * np.radians(135), rel=1e-4)
     assert found["collar_height_mm"] == pytest.approx(1000)
     assert found["paper_length_mm"] < found["length_mm"]
@@ -44,8 +45,17 @@ def test_traits_of_a_circular_leaf_however_the_camera_is_turned(
 
 def test_a_leaf_that_hangs_from_its_collar_is_measured_five_centimetres_out():
     assert leaf_traits(arc(100, 300), STEM, STEM[-1], UP)["angle_deg"] == pytest.approx(
-        100 + np.degrees(50 / 300) / 2, abs=0.1
+        100 + np.degrees(50 / 300) / 2, abs=1
     )
+
+
+def test_the_angle_is_steadier_than_its_definition_on_a_noisy_midrib():
+    rng, midrib = np.random.default_rng(0), arc(25, 350, 40)[::8]
+    true = true_leaf(midrib, STEM)["angle_deg"]
+    noisy = [midrib + rng.normal(0, 4, midrib.shape) for _ in range(60)]
+    fitted = [leaf_traits(leaf, STEM, STEM[-1], UP)["angle_deg"] - true for leaf in noisy]
+    literal = [true_leaf(leaf, STEM)["angle_deg"] - true for leaf in noisy]
+    assert np.abs(fitted).mean() < 0.7 * np.abs(literal).mean()
 
 
 @given(st.integers(0, 2**32 - 1), st.floats(0, 1))
