@@ -110,7 +110,7 @@ def _fuse_plant(views: list[Plant]) -> MeasuredPlant:
         )
         for rank in range(len(reference.outline.leaves))
     ]
-    leaf_values, leaf_uncertainties = zip(*leaves, strict=True)
+    leaf_values, leaf_uncertainties = (tuple(leaf[part] for leaf in leaves) for part in (0, 1))
     return MeasuredPlant(
         replace(reference, traits=values, leaf_traits=leaf_values),
         len(views),

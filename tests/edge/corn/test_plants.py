@@ -105,6 +105,14 @@ def test_plots_take_only_their_own_plants(scene):
     assert {plant.plot for plant in measurement.uncounted} == {None}
 
 
+def test_a_stem_with_no_clear_leaf_is_still_a_plant(pipeline, scene):
+    plant = pipeline.measure(frame_of(scene))[0]
+    bare = replace(plant, outline=replace(plant.outline, leaves=()), leaf_traits=())
+    (fused,) = burst.fuse([[bare], [bare], [plant]])
+    assert fused.plant.traits["height_mm"] == plant.traits["height_mm"]
+    assert fused.plant.leaf_traits == ()
+
+
 def test_a_burst_outvotes_one_bad_frame_and_prefers_still_ones(pipeline, scene):
     plants = pipeline.measure(frame_of(scene))
     wrong = replace(plants[0], traits={**plants[0].traits, "height_mm": 900.0})
