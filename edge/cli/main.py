@@ -86,7 +86,13 @@ def run(config: ConfigFile) -> None:
     run_stand(config)
 
 
-for command in (measuring.corn, measuring.wheat, measuring.track, measuring.remeasure):
+for command in (
+    measuring.corn,
+    measuring.wheat,
+    measuring.track,
+    measuring.remeasure,
+    measuring.marker,
+):
     app.command()(command)
 
 

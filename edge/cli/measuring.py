@@ -49,6 +49,16 @@ def corn(
     trial: TrialSheet = None,
     calibration: CalibrationFile = None,
     site: SiteFile = None,
+    marker_mm: Annotated[
+        float | None,
+        typer.Option(
+            min=10, callback=positive, help="For one camera: the side of the marker's black square."
+        ),
+    ] = None,
+    mm_per_px: Annotated[
+        float | None,
+        typer.Option(callback=positive, help="For one camera: the scale at the plants."),
+    ] = None,
     burst_frames: Annotated[
         int | None,
         typer.Option(
@@ -63,9 +73,13 @@ def corn(
     """Measure corn plants: skeletons and traits."""
     from edge.cli.corn import measure_corn
     from edge.cli.job import open_job, read_site
+    from edge.corn.measuring.one_camera import Scale
 
+    if sum(given is not None for given in (calibration, marker_mm, mm_per_px)) > 1:
+        raise UserError("give only one of --calibration, --marker-mm and --mm-per-px")
     job = open_job(inputs, out, calibration, read_site(site), trial, overlay)
-    measure_corn(job, RunnerSettings(backend, weights, engines), burst_frames)
+    runners = RunnerSettings(backend, weights, engines)
+    measure_corn(job, runners, burst_frames, Scale(marker_mm, mm_per_px))
 
 
 def _wheat_job(
@@ -178,3 +192,16 @@ def remeasure(
     stand = read_yaml(config, Config)
     days = first and first.date(), last and last.date()
     measure_again(stand, kept_job(stand, out, days, calibration, overlay), weights)
+
+
+def marker(
+    out: Annotated[Path, typer.Option(help="A .pdf, .svg or .png file.")] = Path("marker.pdf"),
+    marker_mm: Annotated[
+        float,
+        typer.Option(min=20, max=600, callback=positive, help="The side of its black square."),
+    ] = 150,
+) -> None:
+    """Write a marker to print, which gives photos of corn their scale."""
+    from edge.cli.marker import write_marker
+
+    write_marker(out, marker_mm)

@@ -14,10 +14,12 @@ from edge.core.site import Plot
 from edge.core.traits import Missing, Value, Values
 from edge.corn.history import UNKNOWN_PLANT, Identity, PlantHistory
 from edge.corn.measuring.burst import Burst, MeasuredPlant, fuse
+from edge.corn.measuring.one_camera import NO_SCALE, PicturePlane, Scale, with_flattening_error
 from edge.corn.plants import NO_KNOWN_ROOTS, Plant, PlantFinder
 from edge.corn.upright import Upright
 from edge.inference import networks
 from edge.pipeline.base import BLANK, Pipeline, Setup
+from edge.pipeline.provenance import Provenance
 from edge.pipeline.sink import Measurement, Sink, View
 
 BURST_SPACING_S = 0.2  # closer frames share their errors
@@ -57,11 +59,13 @@ class CornPipeline(Pipeline):
     networks = (networks.CORN, networks.STEREO)
     habit = CORN
 
-    def __init__(self, setup: Setup, sink: Sink, burst_frames: int | None = None) -> None:
+    def __init__(
+        self, setup: Setup, sink: Sink, burst_frames: int | None = None, scale: Scale = NO_SCALE
+    ) -> None:
         """Without `burst_frames`, each frame of a video is measured alone, as a photo is."""
         super().__init__(setup, sink)
         self._finder = PlantFinder(setup.runners, setup.site)
-        self.backend = self._finder.backend
+        self.backend, self._scale = self._finder.backend, scale
         self._upright = Upright(setup.site.mount, self._finder.outlines)
         self._history = (
             PlantHistory.model_validate_json(setup.recall(HISTORY_KEY) or "{}")
@@ -130,9 +134,12 @@ class CornPipeline(Pipeline):
         return self._measure([frame.turned_to(turns) for frame in frames])
 
     def _conclude(self, frame: Frame, plants_by_frame: list[list[Plant]]) -> None:
-        counts = self._setup.site.counts
+        counts, plane = self._setup.site.counts, PicturePlane.of(frame, self._scale)
+        if plane:
+            plants_by_frame = [list(map(plane.measure, plants)) for plants in plants_by_frame]
         uncounted = tuple(plant for plant in plants_by_frame[0] if not counts(plant.plot))
         measured = fuse([[p for p in plants if counts(p.plot)] for plants in plants_by_frame])
+        measured = list(map(with_flattening_error, measured)) if plane else measured
         plants = [fused.plant for fused in measured]
         if self._history:
             identities = self._history.observe(frame.captured.timestamp(), plants)
@@ -148,7 +155,8 @@ class CornPipeline(Pipeline):
         plots = []
         for plot, canopy in zip(self._setup.site.areas, canopies.traits, strict=True):
             medians = _plot_traits([values for home, values in rows if home is plot])
-            plots.append((plot, frame.unless_blind(plot, {**medians, **canopy})))
+            flat = plane.canopy([plant for plant in plants if plant.plot is plot]) if plane else {}
+            plots.append((plot, frame.unless_blind(plot, {**medians, **canopy, **flat})))
         alerts = [alert for identity in identities for alert in identity.alerts]
         self._sink.saw(PlantsView(frame, (*plants, *uncounted)))
         self._deliver(
@@ -160,6 +168,7 @@ class CornPipeline(Pipeline):
                 plants=tuple(zip(measured, identities, strict=True)),
                 plots=tuple(plots),
                 uncounted=uncounted,
+                provenance=Provenance(calibration=self._scale.name if plane else None),
             )
         )
 

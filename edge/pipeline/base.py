@@ -17,7 +17,7 @@ from edge.core.site import Site
 from edge.core.version import version
 from edge.inference.networks import Network
 from edge.pipeline.intake import Intake, findings
-from edge.pipeline.provenance import Provenance, calibration_id, weights_id
+from edge.pipeline.provenance import IN_3D, IN_PLANE, Provenance, calibration_id, weights_id
 from edge.pipeline.sink import Measurement, Sink
 from edge.pipeline.watch import CHANGED, MOVED, StandWatch
 
@@ -125,7 +125,10 @@ class Pipeline(ABC):
             # A crop that has fallen changes the view too, and its history is what shows that.
             self._canopy.forget_soil()
         row_offset_px = round(frame.fit.row_offset_px, 2) if frame.fit else None
-        made_by = Provenance(version(), self._weights, calibration_id(measurement.frame.rig))
+        calibration = calibration_id(frame.rig) or measurement.provenance.calibration
+        made_by = Provenance(
+            version(), self._weights, calibration, IN_3D if frame.rig else IN_PLANE
+        )
         measurement = replace(measurement, provenance=made_by)
         self._sink.measured(replace(measurement, alerts=alerts, row_offset_px=row_offset_px))
 

@@ -10,12 +10,15 @@ import numpy as np
 from calibration.rig import StereoRig
 from edge.inference.networks import Network
 
+IN_3D, IN_PLANE = "3d", "picture_plane"
+
 
 @dataclass(frozen=True)
 class Provenance:
     version: str | None = None
     weights: str | None = None
     calibration: str | None = None
+    measured_in: str | None = None
 
 
 PROVENANCE_FIELDS = tuple(field.name for field in fields(Provenance))

@@ -75,7 +75,7 @@ def _level_days(days: np.ndarray, values: np.ndarray, share: float) -> np.ndarra
     """Which days lie on the plateau, if there is one."""
     smooth = _running_median(values)
     top = np.median(values[np.abs(days - days[smooth.argmax()]) <= WEEK_DAYS / 2])
-    first = days[(smooth >= share * top).argmax()]
+    first = days[smooth >= share * min(top, smooth.max())][0]
     level = (days >= first) & ((days <= first + MOST_LEVEL_DAYS) | ((days >= first).cumsum() <= 3))
     return level if level.sum() >= 3 and np.ptp(days[level]) >= WEEK_DAYS else None
 

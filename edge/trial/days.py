@@ -14,7 +14,7 @@ from edge.trial.sheet import Entry
 NOT_MEASURED = Missing("not measured")
 # Two describe the recording, and axes at 1° and 179° have no plain median or mean.
 NOT_SUMMARISED = ("frames", "duration_s", "direction_deg")
-MADE_BY = ("version", "weights")
+MADE_BY = ("version", "weights", "measured_in")
 
 
 def medians(table: Iterable[Trait], measurements: Sequence[Values], if_none: Missing) -> Values:

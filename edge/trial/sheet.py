@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PureWindowsPath
 
@@ -37,7 +37,7 @@ def _tidy(text: str) -> str:
 
 def _plain(name: str) -> str:
     """As it stays once a spreadsheet has dropped its zeros, or a person its capitals."""
-    name = _tidy(name).removeprefix("'").casefold()
+    name = _tidy(unicodedata.normalize("NFKC", name)).removeprefix("'").casefold()
     number = re.fullmatch(r"0*([0-9]+)([.,]0+)?", name)
     return number[1] if number else name
 
@@ -76,6 +76,11 @@ class _Row:
     line: int
     source: str
     entry: Entry
+
+
+def _longest(index: Mapping[Parts, list[_Row]], path: Parts) -> list[_Row]:
+    """The rows for the longest end of the path that has any."""
+    return next(filter(None, (index.get(path[start:]) for start in range(len(path)))), [])
 
 
 def _column(names: Sequence[str], meaning: str) -> int | None:
@@ -126,6 +131,7 @@ class Sheet:
         self._by_name: dict[Parts, list[_Row]] = defaultdict(list)
         self._by_path_end: dict[Parts, list[_Row]] = defaultdict(list)
         self._by_plot: dict[str, list[_Row]] = defaultdict(list)
+        self._of_folders: set[_Row] = set()
         self._used: set[_Row] = set()
         self._unlisted: dict[str, None] = {}
         for line, cells, source, plot, genotype in zip(
@@ -144,27 +150,29 @@ class Sheet:
         path = PureWindowsPath(name.strip('"'))
         if not (parts := _parts(path)):
             return
-        # A folder's mark, so that 2/ is not taken for 2.jpg.
-        self._by_name[(*parts, "") if name.endswith(("/", "\\")) else parts].append(row)
+        self._by_name[parts].append(row)
+        if name.endswith(("/", "\\")):
+            self._of_folders.add(row)
         # A whole path may be another computer's, and a photo may have been converted since.
         for start in range(len(parts) if path.anchor else 1):
             self._by_path_end[_without_ending(parts[start:])].append(row)
 
+    def _naming_folders(self, parts: Parts) -> list[_Row]:
+        folders = (parts[:end] for end in range(len(parts), 0, -1))
+        return [row for folder in folders for row in _longest(self._by_path_end, folder)]
+
+    def expect(self, sources: Iterable[PurePath]) -> None:
+        """A row that names one of their folders is then not taken for a file, as 2 for 2.jpg."""
+        for folder in {source.parent for source in sources}:
+            self._of_folders.update(self._naming_folders(_parts(folder)))
+
     def _naming(self, source: PurePath) -> list[_Row]:
         """The rows that name its file. Failing that, its name without an ending, or a folder."""
         parts = _parts(source)
-
-        def longest(index: Mapping[Parts, list[_Row]], path: Parts, *mark: str) -> list[_Row]:
-            found = (index.get((*path[start:], *mark)) for start in range(len(path)))
-            return next(filter(None, found), [])
-
-        if exact := longest(self._by_name, parts):
+        if (exact := _longest(self._by_name, parts)) and exact[0] not in self._of_folders:
             return exact
-        rows = longest(self._by_path_end, _without_ending(parts))
-        rows = [row for row in rows if not row.source.endswith(("/", "\\"))]
-        for end in range(len(parts), 0, -1):
-            folder = parts[:end]
-            rows += longest(self._by_name, folder, "") or longest(self._by_path_end, folder)
+        files = _longest(self._by_path_end, _without_ending(parts))
+        rows = [row for row in files if row not in self._of_folders] + self._naming_folders(parts)
         # Of north/ and north/101, the second is meant.
         depth = max((len(PureWindowsPath(row.source).parts) for row in rows), default=0)
         return [row for row in rows if len(PureWindowsPath(row.source).parts) == depth]

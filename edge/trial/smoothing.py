@@ -9,9 +9,9 @@ from scipy import linalg, special
 
 # Each combination counts by how likely it makes the heights.
 BEND_DAYS = (10, 14, 20, 28, 40)  # over which growth changes its pace
-ERROR_SHARES = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08)  # of a day's height
+ERROR_SHARES = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08)  # of the top
 SPELL_DAYS = (0.7, 2)  # for which errors stay alike
-ERROR_FLOOR_SHARE = 0.2  # of the top: a shorter plant is measured no more finely
+ERROR_FLOOR_SHARE = 0.2  # of the largest day's error
 STRAY_SPREADS = 4.0  # a day this many standard deviations from what the others say is dropped
 CURVES = 400
 
@@ -53,8 +53,12 @@ def likely_curves(days: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np
     """
     middle, spread = (heights.max() + heights.min()) / 2, np.ptp(heights) / 2
     shares = (heights - middle) / spread
-    sizes = np.maximum(heights, ERROR_FLOOR_SHARE * heights.max()) / spread
-    fits = list(_fits(days, shares, sizes))
+    grown = heights / heights.max()
+    # Errors may grow with the plant, or be alike all season, or shrink once it has a clear top.
+    patterns = np.maximum([grown, np.ones(len(days)), 1 - grown**8], ERROR_FLOOR_SHARE)
+    fits = [
+        fit for sizes in patterns for fit in _fits(days, shares, sizes * heights.max() / spread)
+    ]
     counts = (CURVES * special.softmax([-fit.misfit for fit in fits])).round().astype(int)
     every_day, rng = np.arange(days[0], days[-1] + 1), np.random.default_rng(0)
     best, likely = np.zeros(len(every_day)), []

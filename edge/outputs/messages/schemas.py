@@ -48,6 +48,9 @@ class Result(History):
     calibration: Annotated[
         str | None, _about("Changes whenever the calibration's numbers do; null without one")
     ] = None
+    measured_in: Annotated[
+        Literal["3d", "picture_plane"] | None, _about("With stereo, or from one picture alone")
+    ] = None
 
 
 class _Measured(_Part):

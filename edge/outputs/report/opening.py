@@ -23,6 +23,10 @@ CORN_CHECKS = (
     "A ± is half of an interval that is meant to hold nine errors in ten. It was set on rendered "
     "plants, so errors in a field may be larger.",
 )
+ONE_CAMERA_CHECKS = (
+    "One camera measures in the picture's plane. A leaf that points toward it or away comes out "
+    "too short and too upright, and a plant nearer than the marker too tall.",
+)
 COUNT_CHECKS = (
     "Counts have been checked on real, labelled photos from above. From the side, and in "
     "unfamiliar crops, more ears are missed. Hidden ears are never counted.",
@@ -33,7 +37,9 @@ SWAY_CHECKS = (
     "The lodging index is for screening, and has not been validated in a field.",
 )
 CANOPY_CHECKS = ("Canopy heights have been checked on rendered plots only.",)
-SEASON_CHECKS = ("The season's estimates have been checked on simulated seasons only.",)
+SEASON_CHECKS = (
+    "The season's estimates have been checked on simulated and rendered seasons only.",
+)
 
 
 def scope(what: str, digest: Digest) -> str:

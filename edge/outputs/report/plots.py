@@ -57,6 +57,7 @@ class Layout:
         self._root = os.path.commonpath([_whole(path).parent for path in sources])
         self._entries: dict[tuple[str, str | None], Entry] = {}
         if sheet:  # so that a wrong sheet is known before hours of measuring
+            sheet.expect(map(_whole, sources))
             for path in sources:
                 for plot in site.areas:
                     self.entry(str(path), plot)

@@ -18,6 +18,7 @@ from edge.outputs.report.digest import Digest
 from edge.outputs.report.pages import Grid, Headline, Report
 from edge.outputs.report.results import MAX_ROWS, Results, Table
 from edge.outputs.report.trial import TrialSummary
+from edge.pipeline.provenance import IN_PLANE
 from edge.trial.season import TABLES
 
 LEADING = {
@@ -173,6 +174,12 @@ def _canopy_checks(plots: _Rows) -> Sequence[str]:
     return opening.CANOPY_CHECKS if len(plots.digest.values("canopy_height_mm")) else ()
 
 
+def _plane_checks(summary: TrialSummary) -> Sequence[str]:
+    days = (day for plot in summary.plots for day in plot.days.values())
+    is_flat = any(IN_PLANE in day.made_by["measured_in"] for day in days)
+    return opening.ONE_CAMERA_CHECKS if is_flat else ()
+
+
 def corn_report(results: Results, title: str, pictures: int, summary: TrialSummary) -> Report:
     plots = _plot_rows(results)
     plants, leaves = _Rows.of(results, "plants", "plants"), _Rows.of(results, "leaves", "leaves")
@@ -194,7 +201,7 @@ def corn_report(results: Results, title: str, pictures: int, summary: TrialSumma
             *leaves.medians("length_mm", "angle_deg"),
         ],
         [*plots.gaps("plants", "canopy_height_mm"), *plants.gaps(), *leaves.gaps()],
-        [*opening.CORN_CHECKS, *_canopy_checks(plots)],
+        [*_plane_checks(summary), *opening.CORN_CHECKS, *_canopy_checks(plots)],
         {
             "Distributions": [
                 *plants.histograms("height_mm", "leaf_count"),

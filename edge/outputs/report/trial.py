@@ -1,7 +1,8 @@
 """A trial's summaries as files: days.csv, season.csv, genotypes.csv and the growth plot."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -13,7 +14,7 @@ from edge.core.traits import Missing, Trait
 from edge.outputs.report.results import Results, reasons_text
 from edge.trial import season
 from edge.trial.curves import Estimate
-from edge.trial.days import MADE_BY, Days, PlotDays
+from edge.trial.days import MADE_BY, Day, Days, PlotDays
 from edge.trial.genotypes import GenotypeTrait, by_genotype
 from edge.trial.season import Season
 
@@ -37,6 +38,14 @@ def _plot_cells(plot: PlotDays) -> dict[str, Any]:
     return {"stand": plot.stand, **plot.entry.fields, "details": plot.entry.details}
 
 
+def _made_by(days: Collection[Day]) -> dict[str, str]:
+    """All that went into a summary, since a change of weights can look like growth."""
+    return {
+        name: " ".join(sorted({value for day in days for value in day.made_by[name]}))
+        for name in MADE_BY
+    }
+
+
 def _write_days(
     results: Results,
     name: str,
@@ -50,8 +59,7 @@ def _write_days(
     for plot in plots:
         for when in plot.dates:
             day = plot.days[when]
-            made_by = {name: " ".join(sorted(day.made_by[name])) for name in MADE_BY}
-            cells = {"day": when.isoformat(), "measurements": day.measurements, **made_by}
+            cells = {"day": when.isoformat(), "measurements": day.measurements, **_made_by([day])}
             file.add(_plot_cells(plot) | cells | traits.as_fields(table, day.values))
 
 
@@ -76,13 +84,14 @@ def _write_seasons(
     table = season.TABLES[summary.crop]
     names = [trait.name + bound for trait in table for bound in BOUNDS]
     columns = (*labels, "first_day", "last_day", "days", *names, "height_from", "missing")
-    file = results.table(name, columns, details=True)
+    file = results.table(name, columns, trailing=MADE_BY, details=True)
     for plot, estimates in zip(summary.plots, summary.seasons, strict=True):
         cells = [cell for trait in table for cell in _bounds(trait, estimates[trait.name])]
         reasons = {name: e.reason for name, e in estimates.items() if isinstance(e, Missing)}
         file.add(
             _plot_cells(plot)
             | _span(plot.dates)
+            | _made_by(plot.days.values())
             | dict(zip(names, cells, strict=True))
             | {
                 "days": len(plot.dates),
@@ -97,14 +106,18 @@ def _span(days: Sequence[date]) -> dict[str, str | None]:
     return {"first_day": first, "last_day": last}
 
 
-def _write_genotypes(results: Results, name: str, genotypes: Sequence[GenotypeTrait]) -> None:
-    file = results.table(name, GENOTYPE_COLUMNS)
-    for row in genotypes:
+def _write_genotypes(results: Results, name: str, summary: TrialSummary) -> None:
+    file, days = results.table(name, GENOTYPE_COLUMNS, trailing=MADE_BY), defaultdict(list)
+    for plot in summary.plots:
+        days[plot.entry.genotype] += plot.days.values()
+    made_by = {genotype: _made_by(of_genotype) for genotype, of_genotype in days.items()}
+    for row in summary.genotypes:
         trait = row.trait
         # A mean is surer than one plot, so it keeps two more places.
         table = tuple(Trait(name, trait.unit, trait.decimals + 2, "") for name in ("mean", "sd"))
         fields = traits.as_fields(table, {"mean": row.mean, "sd": row.sd})
         labels = {"genotype": row.genotype, "trait": trait.name, "unit": trait.unit}
+        labels |= made_by[row.genotype]
         reasons = {"missing": reasons_text(fields["missing"])}
         file.add({**labels, "n": len(row.values), **fields, **_span(row.days), **reasons})
 
@@ -120,7 +133,7 @@ def write_trial(
     genotypes = by_genotype(plots, days.traits, seasons, season.TABLES[crop] if seasons else ())
     summary = TrialSummary(crop, plots, seasons, list(genotypes))
     if results.sheet or summary.genotypes:
-        _write_genotypes(results, f"{folder}genotypes", summary.genotypes)
+        _write_genotypes(results, f"{folder}genotypes", summary)
     if has_season:
         labels = ("stand", *PLOT_FIELDS) if of_stands else PLOT_FIELDS
         _write_days(results, f"{folder}days", plots, days.traits, labels)

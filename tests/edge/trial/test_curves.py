@@ -18,6 +18,13 @@ def test_estimates_are_close_and_most_intervals_hold_the_truth():
         assert np.mean([got.low <= true <= got.high for got, true in pairs]) >= 0.7, name
 
 
+def test_weekly_visits_never_give_a_wild_final_height():
+    for seed in range(1000, 1200):
+        days, series, truth = simulated_season(seed, every=7)
+        height = curves.final_height(days, series["height"])
+        assert height == curves.STILL_GROWING or abs(height.value / truth["top"] - 1) < 0.04
+
+
 def test_a_date_in_a_gap_may_lie_anywhere_in_it():
     days = DAYS[(DAYS < 60) | (DAYS > 66)]
     assert curves.half_tasselling(days, 1.0 * (days > 61)) == (63, 59, 67)

@@ -43,6 +43,15 @@ def test_the_closest_row_wins_and_a_toss_up_is_refused(sheet):
     assert plot_of(sheet("source,plot,genotype", "1/,1,A", "2/,2,A"), "/2/1.jpg") == "2"
 
 
+def test_numbered_photos_in_numbered_plots_go_by_their_folders(sheet):
+    book = sheet("plot,genotype", "1,A", "2,B", "3,C")
+    photos = [PurePath(f"/t/{plot}/{photo}.jpg") for plot in (1, 2) for photo in (1, 2)]
+    book.expect(photos)
+    assert [plot_of(book, photo) for photo in photos] == ["1", "1", "2", "2"]
+    with pytest.raises(UserError, match="both fit"):  # so the folders may be visits after all
+        plot_of(book, "/t/1/3.jpg")
+
+
 def test_a_breeders_workbook_with_folders_named_by_plot(tmp_path):
     book = openpyxl.Workbook()
     for row in (
