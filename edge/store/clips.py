@@ -11,7 +11,7 @@ from edge.capture.frame import Frame
 from edge.formats.video_writer import VideoWriter
 from edge.store.kept import side_by_side
 
-QUALITY, PRESET = 22, "superfast"  # an Orin Nano has no hardware encoder
+QUALITY, PRESET = 25, "ultrafast"  # an Orin Nano has no hardware encoder
 MOST_WAITING = 15  # frames
 NOMINAL_FPS = 30  # the frames carry their own times
 CLIP_ERRORS = (av.FFmpegError, TimeoutError)
