@@ -107,7 +107,8 @@ def _span(days: Sequence[date]) -> dict[str, str | None]:
 
 
 def _write_genotypes(results: Results, name: str, summary: TrialSummary) -> None:
-    file, days = results.table(name, GENOTYPE_COLUMNS, trailing=MADE_BY), defaultdict(list)
+    file = results.table(name, GENOTYPE_COLUMNS, trailing=MADE_BY)
+    days: dict[str | None, list[Day]] = defaultdict(list)
     for plot in summary.plots:
         days[plot.entry.genotype] += plot.days.values()
     made_by = {genotype: _made_by(of_genotype) for genotype, of_genotype in days.items()}

@@ -84,8 +84,8 @@ def test_one_eye_agrees_with_two_and_says_how_it_measured():
     assert scaled.plant.traits["height_mm"] == pytest.approx(
         true.plant.traits["height_mm"], rel=0.02
     )
-    canopies = [measurement.plots[0][1]["canopy_height_mm"] for measurement in (flat, deep)]
-    assert canopies[0] == pytest.approx(canopies[1], rel=0.08)
+    rises = [np.ptp(measured.plant.skeleton.stem_mm[:, 1]) for measured, _ in deep.plants]
+    assert flat.plots[0][1]["canopy_height_mm"] == pytest.approx(np.median(rises), rel=0.08)
     assert scaled.uncertainty["height_mm"] > true.uncertainty["height_mm"]
     assert isinstance(scaled.plant.skeleton.stem_mm, Missing)
 
