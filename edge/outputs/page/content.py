@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timezone, tzinfo
 from functools import cached_property
 from typing import Any
@@ -98,6 +98,8 @@ class PageContent(Sink):
             spectra = _spectra(measurement.plots)
         frame, plots = measurement.frame, latest_message(measurement).body["plots"]
         self._measured = Latest(frame.captured.timestamp(), plots, plants, spectra), frame
+        if (scene := self._scene) and scene.frame is frame:
+            self._scene = replace(scene)  # to be drawn again, now that its plants have numbers
 
     def show(self, name: str, content: Any) -> None:
         self._shown[name] = content

@@ -38,7 +38,7 @@ class Label(NamedTuple):
     # A plot's name has its top left corner there, a plant's its top, and a leaf's its middle.
     kind: Literal["plot", "plant", "uncounted", "leaf"]
     colour: str = BLACK
-    plant: int | None = None  # whose leaf it is
+    plant: int | None = None  # the number of the plant that it belongs to
     width: float = 0  # of the plot that it names
 
 
@@ -80,7 +80,7 @@ def _of_plant(
     stem, *leaves = lines
     name = [f"#{plant}"] * (plant is not None) + [f"{height_mm or 0:.0f} mm"] * bool(height_mm)
     strokes = [Stroke([stem], WHITE)]
-    labels = [Label(" ".join(name), *_at(stem[0]), "plant")] if name else []
+    labels = [Label(" ".join(name), *_at(stem[0]), "plant", plant=plant)] if name else []
     for rank, leaf in enumerate(leaves, 1):
         colour = PALETTE[(rank - 1) % len(PALETTE)]
         strokes += [Stroke([leaf], colour), _dots(leaf[-1:], colour, 3)]

@@ -17,8 +17,8 @@ export function placeLabels(layer, labels, [pictureWidth], chosen) {
   const wanted = labels.filter(({ kind, plant }) => kind !== "leaf" || !chosen || plant === chosen);
   const sorted = wanted.filter(({ kind }) => kind !== "leaf" || chosen || clientWidth >= MIN_RANKED_PX)
     .sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind));
-  const nodes = sorted.map(({ text, kind, colour }) =>
-    styled(html("span", { class: `label ${kind}` }, text), kind === "plot" ? { background: colour } : {}));
+  const nodes = sorted.map(({ text, kind, colour, plant }) =>
+    styled(html("span", { class: `label ${kind}${chosen && plant === chosen ? " chosen" : ""}` }, text), kind === "plot" ? { background: colour } : {}));
   layer.replaceChildren(...nodes);
   const measure = () => nodes.map((node) => [node.offsetWidth, node.offsetHeight]);
   let sizes = measure();

@@ -40,6 +40,7 @@ async function refreshState() {
     startSeason(setup);
     shown = {};
   }
+  if (newest.measured !== state?.measured) viewPx = 0; // the same picture may now have numbers
   [state, answeredAt, failure] = [newest, Date.now(), null];
   askForToken(false);
   showHealth(state.health);
@@ -49,8 +50,9 @@ async function refreshState() {
 async function refreshView() {
   await withinBudget();
   if (!setup || failure) return;
-  const px = view.wantedPx, picture = await ask("view", { px, time: px > viewPx ? 0 : (view.shown?.time ?? 0) });
+  const px = view.wantedPx, time = px > viewPx ? 0 : (view.shown?.time ?? 0);
   viewPx = px;
+  const picture = await ask("view", { px, time });
   if (!picture) return;
   await view.show(picture);
   part("no-view").hidden = true;

@@ -23,14 +23,14 @@ export function skeletonViewer(canvas) {
     };
     const wide = Math.max(...points.map(centred).map(([x, , z]) => Math.hypot(x, z))) + 100;
     const level = Math.max(...points.map((point) => Math.abs(centred(point)[1])));
-    const tall = level * Math.cos(pitch) + wide * Math.abs(Math.sin(pitch)) + 250;
+    const tall = level * Math.cos(pitch) + wide * Math.abs(Math.sin(pitch)) + 400;
     const fontSize = 2 * LABEL_PX * Math.max(wide / canvas.clientWidth, tall / canvas.clientHeight);
     canvas.setAttribute("viewBox", [-wide, -tall, 2 * wide, 2 * tall].join(" "));
-    canvas.replaceChildren(...plants.flatMap((plant) => {
+    canvas.replaceChildren(...plants.flatMap((plant, place) => {
       const [x, y] = project(plant.mm[0][0]);
       const lines = curves(plant).map((curve, index) =>
         svg("polyline", { points: curve.map(project).join(" "), stroke: index ? LEAF_COLOUR : "#000" }));
-      return [...lines, svg("text", { x, y: y + fontSize, "font-size": fontSize }, `#${plant.number}`)];
+      return [...lines, svg("text", { x, y: y + fontSize * (1 + (place % 2)), "font-size": fontSize }, `#${plant.number}`)];
     }));
   }
 

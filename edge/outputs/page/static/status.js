@@ -61,6 +61,7 @@ export function showStatus({ setup, state, picture, silentS, failure }) {
   if (alert && now - alert.time < RECENT_ALERT_S) {
     notices.push(warning(`An alert ${duration(now - alert.time)} ago`, [alert.plot, `${alert.text}.`].filter(Boolean).join(": ")));
   }
-  if ((isPictureOld || !health) && health?.camera !== "lost") notices.push(warning("Waiting for the camera"));
+  const isBusy = health?.camera === "ok" && state.due <= now; // a slow computer shows nothing new meanwhile
+  if ((isPictureOld || !health) && health?.camera !== "lost") notices.push(warning(isBusy ? "The view waits for the measurement" : "Waiting for the camera"));
   show(notices, activityOf(state, now, setup));
 }

@@ -102,6 +102,15 @@ def test_corn_shows_plots_numbered_plants_and_ranked_leaves(stand, page):
     assert stem.get_attribute("points") != before
 
 
+def test_a_picture_gets_its_numbers_once_it_has_been_measured(stand, page):
+    measurement = stand.see_corn()
+    page.goto(stand.address)
+    expect(page.locator("#view .label.plant").first).to_contain_text("mm")
+    expect(page.locator("#view .label.plant").first).not_to_contain_text("#")
+    stand.content.measured(measurement)
+    expect(page.locator("#view .label.plant").first).to_contain_text("#")
+
+
 def test_a_plot_drawn_on_a_phone_holds_the_plant_inside_it(stand, page):
     plant = stand.measure_corn().uncounted[-1]
     (x, y), distance_mm = plant.outline.stem.px[0], plant.traits["distance_mm"]
