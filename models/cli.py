@@ -83,7 +83,7 @@ def _labelled(
     everything = read_examples(data, crop, labels)
     if check:
         trained, checked = everything, kin_groups(read_examples(check, crop, labels))
-        refuse_repeats(trained, [own for group in checked for own in group])
+        refuse_repeats(trained, [example for group in checked for example in group])
     else:
         trained, checked = split(everything)
     count = sum(map(len, checked))
@@ -91,7 +91,7 @@ def _labelled(
     digest = hashlib.sha256(ascii([(e.path, len(e.truth)) for e in trained]).encode()).hexdigest()
     facts: dict[str, object] = {
         "trained on": f"{len(trained)} pictures of {data} ({digest[:8]})",
-        "checked on": ", ".join(str(own.path) for group in checked for own in group),
+        "checked on": ", ".join(str(example.path) for group in checked for example in group),
     }
     return trained, checked, facts
 
@@ -176,7 +176,7 @@ def corn(
         )
     else:
         trained, checked, facts = [], examples.rendered_corn(), {"checked on": "rendered plants"}
-    pictures = [examples.corn_picture(own) for own in trained]
+    pictures = [examples.corn_picture(example) for example in trained]
     facts |= {"recipe": recipe}
     run.carry_out(lambda network: tasks.corn_task(network, pictures, recipe), facts, checked)
 

@@ -13,11 +13,11 @@ from tests.support import ROOT
 def imports(package):
     """Pairs of an importing module and an imported one, each as the parts of its name."""
     for path in (ROOT / package).rglob("*.py"):
-        own = path.relative_to(ROOT).with_suffix("").parts
+        module = path.relative_to(ROOT).with_suffix("").parts
         for node in ast.walk(ast.parse(path.read_bytes())):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-                yield own, tuple((prefix + alias.name).split("."))
+                yield module, tuple((prefix + alias.name).split("."))
 
 
 @pytest.mark.parametrize(
@@ -31,9 +31,9 @@ def test_imports_run_one_way(package, forbidden):
 @pytest.mark.parametrize("package", ["edge", "models", "calibration"])
 def test_no_parts_of_a_package_import_each_other(package):
     needs = defaultdict(set)
-    for own, imported in imports(package):
-        if imported[0] == package and imported[1] != own[1]:
-            needs[own[1]].add(imported[1])
+    for module, imported in imports(package):
+        if imported[0] == package and imported[1] != module[1]:
+            needs[module[1]].add(imported[1])
     assert list(TopologicalSorter(needs).static_order())  # a cycle raises an error that names it
 
 

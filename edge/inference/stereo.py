@@ -14,10 +14,10 @@ TILE_OVERLAP_PX = 64
 
 
 def stereo_inputs(left: np.ndarray, right: np.ndarray) -> Arrays:
-    search, own = right.shape[1] - left.shape[1], STEREO.as_input(left)
-    other = np.full((*own.shape[:2], own.shape[2] + search, 3), PADDING_GREY, np.uint8)
+    search, padded = right.shape[1] - left.shape[1], STEREO.as_input(left)
+    other = np.full((*padded.shape[:2], padded.shape[2] + search, 3), PADDING_GREY, np.uint8)
     other[0, : right.shape[0], : right.shape[1]] = right
-    return {"left": own, "right": other, "planes": np.arange(search // PLANE_PX, dtype=np.int32)}
+    return {"left": padded, "right": other, "planes": np.arange(search // PLANE_PX, dtype=np.int32)}
 
 
 def match(runner: Runner, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -29,9 +29,9 @@ def match(runner: Runner, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         spans(height, STEREO.max_height, TILE_OVERLAP_PX),
         spans(width, STEREO.max_width, TILE_OVERLAP_PX),
     ):
-        own = left[rows.start : rows.stop, columns.start : columns.stop]
+        part = left[rows.start : rows.stop, columns.start : columns.stop]
         other = right[rows.start : rows.stop, columns.start : columns.stop + search]
-        tile = runner.run(stereo_inputs(own, other))["disparity"]
+        tile = runner.run(stereo_inputs(part, other))["disparity"]
         disparity[rows.owned_from : rows.owned_to, columns.owned_from : columns.owned_to] = tile[
             rows.owned_from - rows.start : rows.owned_to - rows.start,
             columns.owned_from - columns.start : columns.owned_to - columns.start,

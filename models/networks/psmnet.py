@@ -238,14 +238,14 @@ class PsmNet(nn.Module):
         # Columns first, so that the gather moves whole blocks of memory.
         shifted = right.permute(3, 0, 2, 1).contiguous().index_select(0, partners)
         shifted = shifted.reshape(planes.shape[0], width, batch, height, channels)
-        own = left.permute(3, 0, 2, 1).contiguous()
+        reference = left.permute(3, 0, 2, 1).contiguous()
         if groups := self.size.correlation_groups:
             group_means = torch.eye(groups, device=left.device).repeat(
                 self.size.feature_width // groups, 1
             )
-            volume = (shifted * own) @ (group_means / group_means.sum(0))
+            volume = (shifted * reference) @ (group_means / group_means.sum(0))
         else:
-            volume = torch.cat([own.expand_as(shifted), shifted], -1)
+            volume = torch.cat([reference.expand_as(shifted), shifted], -1)
         return volume.permute(2, 0, 3, 1, 4).contiguous().permute(0, 4, 1, 2, 3)
 
 

@@ -54,8 +54,8 @@ def load(name: str, folder: Path) -> nn.Module:
 
 def adopt(network: nn.Module, tensors: dict[str, torch.Tensor]) -> None:
     """Load tensors whose widths may differ from the network's, as they do after pruning."""
-    for key, own in network.state_dict(keep_vars=True).items():
-        own.data = tensors[key].to(own.dtype)
+    for key, parameter in network.state_dict(keep_vars=True).items():
+        parameter.data = tensors[key].to(parameter.dtype)
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d):
             layer.out_channels = layer.weight.shape[0]

@@ -26,7 +26,7 @@ def summary(name: str, change: Change) -> str:
 def _plot(path: Path, history: Sequence[Progress], change: Change | None) -> None:
     figure = Figure(figsize=(10, 4), layout="constrained")
     loss, *others = figure.subplots(1, 2 if change else 1, squeeze=False)[0]
-    loss.plot([own.seconds / 60 for own in history], [own.loss for own in history])
+    loss.plot([point.seconds / 60 for point in history], [point.loss for point in history])
     loss.set(title="Training", xlabel="minutes", ylabel="loss")
     if change:
         others[0].plot(RECALLS, change.before.precisions, "--", label="before")

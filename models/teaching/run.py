@@ -71,7 +71,7 @@ def _copy_weights(name: str, source: Path, target: Path) -> None:
 
 def _judge_graphs(name: str, graph: Path, checked: Groups) -> list[Outcome]:
     """Of the graph that a CPU will run. The INT8 one is dropped if it loses accuracy."""
-    exact, quick = (evaluate(name, own, checked) for own in (graph, int8_path(graph)))
+    exact, quick = (evaluate(name, path, checked) for path in (graph, int8_path(graph)))
     if Change(Outcome.together(exact), Outcome.together(quick), None).gain >= -MAX_INT8_LOSS:
         return quick
     int8_path(graph).unlink()
@@ -140,8 +140,8 @@ class Run:
             plan = replace(plan, learning_rate=RECOVERY_SHARE * rate, seed=self.seed + 1)
             last = history[-1]
             history += [
-                Progress(last.step + own.step, last.seconds + own.seconds, own.loss)
-                for own in _train_showing_progress(network, task, plan, folder / "second")
+                Progress(last.step + later.step, last.seconds + later.seconds, later.loss)
+                for later in _train_showing_progress(network, task, plan, folder / "second")
             ]
         return history
 

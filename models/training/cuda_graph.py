@@ -20,9 +20,9 @@ class Replayed(Generic[Result]):
         self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
 
     def __call__(self, inputs: dict[str, Tensor]) -> Result:
-        self._inputs = self._inputs or {name: own.cuda() for name, own in inputs.items()}
-        for name, own in inputs.items():
-            self._inputs[name].copy_(own, non_blocking=True)
+        self._inputs = self._inputs or {name: tensor.cuda() for name, tensor in inputs.items()}
+        for name, tensor in inputs.items():
+            self._inputs[name].copy_(tensor, non_blocking=True)
         self._calls += 1
         if self._calls <= EAGER_CALLS:
             torch.cuda.synchronize()

@@ -69,7 +69,7 @@ class Optimiser:
                 kernel.copy_(moved)
 
     def state(self) -> dict[str, Tensor]:
-        return {f"muon.{index}": own for index, own in enumerate(self._momenta)} | {
+        return {f"muon.{index}": momentum for index, momentum in enumerate(self._momenta)} | {
             f"{name}.{index}": value
             for index, values in self._adam.state_dict()["state"].items()
             for name, value in values.items()

@@ -12,7 +12,7 @@ PLANT_BOX = np.s_[200:904, 640:1280]
 
 
 def per_frame(seconds, frames):
-    return {name: 1000 * own / frames for name, own in seconds.items()}
+    return {name: 1000 * total / frames for name, total in seconds.items()}
 
 
 def wheat(weights, video):
@@ -35,8 +35,10 @@ def track(path):
     from trackers import ByteTrackTracker
 
     frames = [
-        supervision.Detections(np.c_[own[:, :2], own[:, :2] + own[:, 2:4]], confidence=own[:, 4])
-        for own in np.load(path).values()
+        supervision.Detections(
+            np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]], confidence=boxes[:, 4]
+        )
+        for boxes in np.load(path).values()
     ]
     tracker, started = ByteTrackTracker(), time.perf_counter()
     for found in frames:

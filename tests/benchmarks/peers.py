@@ -43,7 +43,7 @@ def peer(python, folder, *arguments):
     script = Path(__file__).with_name("peer_jobs.py")
     offline = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": str(folder)}
     printed = subprocess.run(
-        [python.absolute(), script, *(str(own) for own in arguments)],
+        [python.absolute(), script, *map(str, arguments)],
         cwd=folder,
         env=os.environ | offline,
         stdout=subprocess.PIPE,
@@ -66,10 +66,10 @@ def swaying_boxes(ears, frames=300):
 
 def time_tracker(frames):
     tracker = RootedTracker()
-    found = [Detections.from_boxes(own[:, :4], own[:, 4]) for own in frames]
+    found = [Detections.from_boxes(boxes[:, :4], boxes[:, 4]) for boxes in frames]
     started = time.perf_counter()
-    for index, own in enumerate(found):
-        tracker.update(index / 30, own)
+    for index, detections in enumerate(found):
+        tracker.update(index / 30, detections)
     return 1000 * (time.perf_counter() - started) / len(frames)
 
 
@@ -90,9 +90,11 @@ def main(python: Path, yolo_onnx: Path, wheat_video: Path, corn_frames: Path, ca
         video = Recording(wheat_video)
         stages = time_job(Crop.wheat, video.frames, RunnerSettings())
         show(stage_table(Crop.wheat, {"cropstand": stages}))
-        own = run_daemon(folder, broker, "wheat", source=wheat_video.absolute()).working_s
+        ours = run_daemon(folder, broker, "wheat", source=wheat_video.absolute()).working_s
         other = peer(python, folder, "wheat", yolo_onnx.absolute(), wheat_video.absolute())
-        rows.append(("Wheat video", "YOLO11n + ByteTrack", 1000 * own / video.frame_count(), other))
+        rows.append(
+            ("Wheat video", "YOLO11n + ByteTrack", 1000 * ours / video.frame_count(), other)
+        )
 
         for ears in (220, 2000):
             np.savez(folder / "boxes.npz", *(frames := list(swaying_boxes(ears))))
@@ -107,13 +109,13 @@ def main(python: Path, yolo_onnx: Path, wheat_video: Path, corn_frames: Path, ca
         frames = Recording(many, load_calibration(calibration)).frames
         show(stage_table(Crop.corn, {"cropstand": time_job(Crop.corn, frames, RunnerSettings())}))
         run = run_daemon(folder, broker, "corn", source=many, calibration=calibration.absolute())
-        own = 1000 * run.working_s / CORN_FRAMES
-        rows.append(("Corn", "YOLO26n-pose + SGBM", own, peer(python, folder, "corn", *pictures)))
-        rows.append(("Corn", "paper sizes, PyTorch", own, time_paper_networks()))
+        ours = 1000 * run.working_s / CORN_FRAMES
+        rows.append(("Corn", "YOLO26n-pose + SGBM", ours, peer(python, folder, "corn", *pictures)))
+        rows.append(("Corn", "paper sizes, PyTorch", ours, time_paper_networks()))
 
     table = Table("job", "peer", "cropstand, ms a frame", "peer, ms a frame", "times as fast")
-    for job, name, own, other in rows:
-        table.add_row(job, name, f"{own:.2f}", f"{other:.1f}", f"{other / own:.1f}")
+    for job, name, ours, other in rows:
+        table.add_row(job, name, f"{ours:.2f}", f"{other:.1f}", f"{other / ours:.1f}")
     show(table)
 
 

@@ -40,15 +40,15 @@ def _traits() -> str:
 
 
 def _fields(title: str, model: type[BaseModel], inherited: Iterable[str] = ()) -> str:
-    own = {name: field for name, field in model.model_fields.items() if name not in inherited}
+    added = {name: field for name, field in model.model_fields.items() if name not in inherited}
     rows = []
     for heading, table in TRAIT_TABLES.items():
-        if all(trait.name in own for trait in table):
-            own = {
-                name: field for name, field in own.items() if name not in {t.name for t in table}
+        if all(trait.name in added for trait in table):
+            added = {
+                name: field for name, field in added.items() if name not in {t.name for t in table}
             }
             rows.append(("traits", f"[{heading}](traits.md#{heading.lower().replace(' ', '-')})"))
-    rows += [(f"`{field.alias or name}`", field.description or "") for name, field in own.items()]
+    rows += [(f"`{field.alias or name}`", field.description or "") for name, field in added.items()]
     return (
         f"\n## {title}\n\n"
         + (f"{model.__doc__}\n\n" if model.__doc__ else "")
