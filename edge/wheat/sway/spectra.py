@@ -26,7 +26,6 @@ DYNAMIC_RANGE = 0.003  # of the peak's power: below it lie collisions and flutte
 PARALLAX_SHARE = 0.5  # of the camera's motion: near ears can move by that much more than the soil
 MIN_CYCLES = 4  # fewer cannot be told from a gust
 MAX_DAMPING_RATIO = 0.4  # with more, a spectrum has a knee and no peak
-MAX_ERROR_SHARE = 0.2  # of a frequency: cultivars differ by less
 MIN_PEAK_SHARE = 0.15  # of the power: any spectrum has a knee, but a resonance holds motion too
 
 TOO_SHORT = Missing("followed too briefly")
@@ -137,7 +136,7 @@ def find_resonances(
     power, noise, clear = spectra.power[sways], spectra.noise[sways], spectra.clear[sways]
     lowest_hz, highest_hz = FREQUENCIES_HZ[0], min(FREQUENCIES_HZ[-1], frequencies[-1])
     for index, fit in zip(sways, _fit(frequencies, power, noise, clear, rounds), strict=True):
-        hertz, error_hz = fit.frequency_hz, fit.frequency_error_hz
+        hertz = fit.frequency_hz
         in_peak = np.abs(np.log(frequencies / hertz)) < 0.3
         peak = spectra.power[index, in_peak].sum()
         if followed_s[index] < MIN_CYCLES / min(hertz, 1):
@@ -147,7 +146,6 @@ def find_resonances(
         elif (
             1.1 * lowest_hz < hertz < highest_hz / 1.1
             and fit.damping_ratio < MAX_DAMPING_RATIO
-            and error_hz < MAX_ERROR_SHARE * hertz
             and peak > MIN_PEAK_SHARE * spectra.power[index].sum()
         ):
             results[index] = fit
