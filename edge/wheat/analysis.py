@@ -62,9 +62,10 @@ def analyse(
     travelling = camera.unknown is TRAVELLING
     fragments = list(map(camera.removed_from, fragments))
     joined = TRACKERS[tracker].merge(fragments, len(frames), min_score or MIN_EAR_SCORE)
+    view_hz = _flow_frequency(window, places, steps, camera, None)
     ears = [
         millimetres.with_millimetres(ear, times_s, stereo, up, site.mount.height_mm)
-        for ear in measure_ears(joined, times_s, camera, size)
+        for ear in measure_ears(joined, times_s, camera, size, view_hz)
     ]
     homes = [
         site.plot_of(ear.trajectory.track.centre_px, traits.number(ear.traits["distance_mm"]))
@@ -85,7 +86,9 @@ def analyse(
         if travelling:
             values |= {"canopy_frequency_hz": TRAVELLING, "ears_per_m2": TRAVELLING}
         else:
-            values["canopy_frequency_hz"] = _flow_frequency(window, places, steps, camera, plot)
+            values["canopy_frequency_hz"] = (
+                _flow_frequency(window, places, steps, camera, plot) if plot else view_hz
+            )
             values["ears_per_m2"] = millimetres.ears_per_m2(
                 plot_ears, _outline(window, plot), plot.distance_mm if plot else None, stereo, up
             )

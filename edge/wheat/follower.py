@@ -28,7 +28,17 @@ from edge.wheat.tracking.window import TrackedFrame
 # Doubtful detections keep a known ear's track going, and never start one.
 MIN_TRACKING_SCORE = 0.15
 DETECT_EVERY_S = (0.06, 0.16)  # from every other frame of 30 to every fifth
+FADE_SHARE = 0.8  # of a missed ear's score that is kept: texture alone drifts within a second
 CARRY_SHARE = 0.5  # of their size: ears that have moved further have begun to hide each other
+
+
+def _missed(carried: Detections, found: Detections, matched: np.ndarray) -> np.ndarray:
+    """Which carried ears have no box. One inside another's box may have caught on that ear."""
+    missed = carried.scores >= MIN_TRACKING_SCORE
+    missed[matched] = False
+    apart = np.abs(carried.centres_px[missed, None] - found.centres_px)
+    missed[missed] = ~(apart < found.sides_px / 2).all(2).any(1)
+    return missed
 
 
 class EarFollower:
@@ -87,24 +97,29 @@ class EarFollower:
     ) -> TrackedFrame:
         """`picture` is grey, and like `found` it is at the working scale.
 
-        With no detections, the last frame's ears are carried by their texture.
+        The last frame's ears go on by their texture where the network misses them, or has not run.
         """
         assert frame.time_s is not None
         last, last_ids = self._last
         expected = self._tracker.expected_steps(frame.time_s, last_ids)
         carried, rows = self._texture.carry(picture, scale, last, expected)
+        carried_ids = last_ids[rows]
         if found is None:
-            assert isinstance(self._tracker, RootedTracker)
-            found, ids = carried, last_ids[rows]
-            self._tracker.carry(frame.time_s, ids, found.centres_px)
+            found, ids = Detections.none(), np.zeros(0, int)
         else:
             patterns = self._tracker.describe(picture, found)
             found = replace(found, patterns=patterns).scaled(1 / scale)
             ids = self._tracker.update(frame.time_s, found, frame.size)
-            now, before = earlier_places(ids, last_ids[rows])
+            now, before = earlier_places(ids, carried_ids)
             steps = np.full((len(ids), 2), np.nan, np.float32)
             steps[now] = carried.steps_px[before]
             found = replace(found, steps_px=steps)
+            carried = replace(carried, scores=carried.scores * FADE_SHARE)
+            missed = _missed(carried, found, before)
+            carried, carried_ids = carried[missed], carried_ids[missed]
+        if isinstance(self._tracker, RootedTracker):
+            self._tracker.carry(frame.time_s, carried_ids, carried.centres_px)
+            found, ids = Detections.concatenate([found, carried]), np.r_[ids, carried_ids]
         self._last = found[ids != NO_EAR], ids[ids != NO_EAR]
         found = self._located(frame, found, ids)
         surface = (self._depth.surface_px, self._depth.surface_mm) if self._depth else None

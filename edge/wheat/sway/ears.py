@@ -92,20 +92,25 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
 
 
 def measure_ears(
-    tracks: list[Track], times_s: np.ndarray, camera: CameraMotion, size_px: np.ndarray | None
+    tracks: list[Track],
+    times_s: np.ndarray,
+    camera: CameraMotion,
+    size_px: np.ndarray | None,
+    canopy_hz: Value,
 ) -> list[Ear]:
-    """Each ear's sway in the picture."""
+    """Each ear's sway in the picture. Its gaps are first bridged at the canopy's frequency."""
     tracks = sorted(map(steadied, tracks), key=lambda track: track.ear)
     places = np.reshape([track.centre_px for track in tracks], (-1, 2))
+    usual_hz = USUAL_HZ if isinstance(canopy_hz, Missing) else canopy_hz
     trajectories = [
-        smooth_alone(track, times_s, camera_px, size_px)
+        smooth_alone(track, times_s, usual_hz, camera_px, size_px)
         for track, camera_px in zip(tracks, camera.paths_px(places), strict=True)
     ]
     fits: list[Resonance | Missing] = [TRAVELLING] * len(tracks)
     if camera.unknown is not TRAVELLING:
         # Gaps are bridged better once each ear's own frequency is roughly known.
         rough = [
-            fit.frequency_hz if isinstance(fit, Resonance) else USUAL_HZ
+            fit.frequency_hz if isinstance(fit, Resonance) else usual_hz
             for fit in _resonances(trajectories, times_s, rounds=2)
         ]
         trajectories = smooth_together(trajectories, times_s, rough)

@@ -24,7 +24,7 @@ GUST_DOUBT_EARS = 2.0  # so many must show a peak before it is half believed to 
 SMOOTHING_HZ = 0.12  # about half a resonance's width
 DYNAMIC_RANGE = 0.003  # of the peak's power: below it lie collisions and flutter
 PARALLAX_SHARE = 0.5  # of the camera's motion: near ears can move by that much more than the soil
-MIN_CYCLES = 4  # fewer cannot be told from a gust
+MIN_RECORD_S, MIN_CYCLES = 4.0, 4  # less cannot be told from a gust
 MAX_DAMPING_RATIO = 0.4  # with more, a spectrum has a knee and no peak
 MIN_PEAK_SHARE = 0.15  # of the power: any spectrum has a knee, but a resonance holds motion too
 
@@ -93,7 +93,7 @@ def sway_spectra(
 
     A record whose root mean square is under `least_sway` counts as still.
     """
-    if not len(paths) or np.ptp(times_s) < MIN_CYCLES:
+    if not len(paths) or np.ptp(times_s) < MIN_RECORD_S:
         return TOO_SHORT
     (frequencies, power), (_, camera_power) = (
         power_spectra(*resample_evenly(times_s, along_main_axis(motion)[0]))
@@ -121,9 +121,8 @@ def sway_spectra(
 
 
 def smoothed(frequencies: np.ndarray, power: np.ndarray) -> np.ndarray:
-    return gaussian_filter1d(power, max(SMOOTHING_HZ / (frequencies[1] - frequencies[0]), 1)).clip(
-        0
-    )
+    bins = max(SMOOTHING_HZ / (frequencies[1] - frequencies[0]), 1)
+    return gaussian_filter1d(power, bins).clip(0)
 
 
 def find_resonances(
@@ -139,7 +138,7 @@ def find_resonances(
         hertz = fit.frequency_hz
         in_peak = np.abs(np.log(frequencies / hertz)) < 0.3
         peak = spectra.power[index, in_peak].sum()
-        if followed_s[index] < MIN_CYCLES / min(hertz, 1):
+        if followed_s[index] < max(MIN_RECORD_S, MIN_CYCLES / hertz):
             results[index] = TOO_SHORT
         elif peak < spectra.camera_power[index, in_peak].sum():
             results[index] = LIKE_CAMERA

@@ -13,6 +13,7 @@ ROOT_SHARE = 0.12  # of an ear's size: how far its box's centre shifts as parts 
 SWING_FRAMES = 25  # a track that is shorter than a swing says little about where its root is
 NESTED_SHARE = 0.8  # of a box and of the time: real neighbours part as they sway
 MIN_SEEN_SHARE = 0.25  # of the frames: false boxes come and go
+MIN_SURE_SHARE = 0.4  # of the sightings: a real ear's score also falls while it is half hidden
 STILL_SHARE = 0.25  # of the usual sway: a box that ignores the wind is on the soil or a low leaf
 
 
@@ -77,6 +78,6 @@ def merge(tracks: list[Track], frame_count: int, min_score: float) -> list[Track
         ear
         for ear in ears.values()
         if len(ear.frames) >= MIN_SEEN_SHARE * frame_count
-        and np.median(ear.seen.scores) >= min_score
+        and np.mean(ear.seen.scores >= min_score) >= MIN_SURE_SHARE
         and math.sqrt(ear.variance_px2) > least_sway * ear.size_px
     ]

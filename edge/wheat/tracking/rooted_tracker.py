@@ -38,6 +38,7 @@ class RootedTracker:
         self._time_s, self._next_id = -np.inf, 1
         self._wind_px2 = 0.0  # variance of the deflection that the wind holds
         self._shake_px2 = 0.0  # half the variance of the miss that all ears share
+        self._side_variance = SIDE_LOG_SPREAD**2  # more where ears tilt as they swing
         self._spread = np.eye(2)  # how the misses divide between directions
 
     @staticmethod
@@ -56,20 +57,20 @@ class RootedTracker:
         self, time_s: float, found: Detections, size_px: tuple[int, int] | None = None
     ) -> np.ndarray:
         """The id of the ear that each detection shows, or NO_EAR. Time must rise."""
+        self._forget()
         elapsed_s, ids = self._advance(time_s), np.full(len(found), NO_EAR)
         if len(found) and len(self._ears):
             detections, ears, centres, sides = self._associate(found, size_px)
             ids[detections] = self._ears["id"][ears]
             self._correct(ears, centres, elapsed_s)
             self._learn_appearance(ears, sides, found.patterns.take(detections, 0))
-        self._forget()
         new = (ids == NO_EAR) & (found.scores >= self._min_score)
         if new.any():
             ids[new] = self._admit(found[new])
         return ids
 
     def carry(self, time_s: float, ids: np.ndarray, centres_px: np.ndarray) -> None:
-        """For a frame without detections: ears of the frame before, followed by their texture."""
+        """Ears of the frame before that have no detection now, followed by their texture."""
         self._correct(self._ears["id"].searchsorted(ids), centres_px, self._advance(time_s))
 
     def expected_steps(self, time_s: float, ids: np.ndarray) -> np.ndarray:
@@ -106,9 +107,9 @@ class RootedTracker:
         (xx, xy), (_, yy) = self._spread
         xx, xy, yy = doubt * xx + jitter, doubt * xy, doubt * yy + jitter
         determinant = xx * yy - xy**2
-        side_variance = SIDE_LOG_SPREAD**2 * (1 + 1 / self._ears["sightings"])
+        side_variance = self._side_variance * (1 + 1 / self._ears["sightings"])
         # The vaguer an ear's prediction, the less a box that agrees with it shows.
-        vagueness = np.log(np.sqrt(determinant) / jitter * side_variance / SIDE_LOG_SPREAD**2)
+        vagueness = np.log(np.sqrt(determinant) / jitter * side_variance / self._side_variance)
         xx, xy, yy = (np.array([xx, 2 * xy, yy]) / determinant).take(ears, 1)
         misses = (centres - predicted.take(ears, 0)).T
         gains = MATCH_NATS - vagueness[ears]
@@ -139,7 +140,8 @@ class RootedTracker:
         misses[ears] = centres_px - motion.state[:, POSITION].take(ears, 0)
         noise[ears] = jitter[ears] + self._shake_px2
         scaled = misses / np.sqrt(motion.covariance[:, POSITION, POSITION] + noise)[:, None]
-        self._adapt_wind(scaled.take(ears, 0), float(jitter.mean()))
+        if elapsed_s:
+            self._adapt_wind(scaled.take(ears, 0), float(jitter.mean()))
         change = motion.correct(misses, noise)
 
         # An ear that has just appeared or come back is corrected by more than a gust.
@@ -168,6 +170,11 @@ class RootedTracker:
         self._spread += (2 * spread / np.trace(spread) - self._spread) / MEMORY_SIGHTINGS
 
     def _learn_appearance(self, ears: np.ndarray, sides: np.ndarray, patterns: np.ndarray) -> None:
+        if len(ears):
+            misses = norms(np.log(sides) - self._ears["log_sides"].take(ears, 0))
+            # The median of a squared distance in two dimensions is ln 4 variances.
+            variance = max(np.sort(misses)[len(ears) // 2] ** 2 / np.log(4), SIDE_LOG_SPREAD**2)
+            self._side_variance += (variance - self._side_variance) / MEMORY_SIGHTINGS
         self._ears["sightings"][ears] += 1
         rate = 1 / np.minimum(self._ears["sightings"][ears, None], MEMORY_SIGHTINGS)
         for known, seen in ((self._ears["log_sides"], np.log(sides)), (self._patterns, patterns)):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from edge.core.assignment import nearest
-from edge.wheat.tracking.oscillators import DAMPING_RATIO, USUAL_HZ
+from edge.wheat.tracking.oscillators import DAMPING_RATIO
 from edge.wheat.tracking.tracks import NEIGHBOURS, Track, gaps_to
 
 LONGEST_BRIDGE_S = 1.0  # about one swing: further from a sighting, an ear's place is unknown
@@ -78,10 +78,14 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray) -> np.ndarray:
 
 
 def smooth_alone(
-    track: Track, times_s: np.ndarray, camera_px: np.ndarray, size_px: np.ndarray | None
+    track: Track,
+    times_s: np.ndarray,
+    usual_hz: float,
+    camera_px: np.ndarray,
+    size_px: np.ndarray | None,
 ) -> Trajectory:
     """As a usual ear in no wind, which is enough to find its frequency roughly."""
-    centres = _fit(track, _stencil(times_s, USUAL_HZ), np.zeros((len(times_s) - 2, 2)))
+    centres = _fit(track, _stencil(times_s, usual_hz), np.zeros((len(times_s) - 2, 2)))
     is_known = gaps_to(times_s[track.frames], times_s) <= LONGEST_BRIDGE_S
     return Trajectory(track, centres, is_known, camera_px, size_px)
 

@@ -113,6 +113,19 @@ def test_the_minimum_score_decides_which_boxes_start_tracks_and_count():
             assert result.traits["ears"] == ears
 
 
+def test_ears_that_tilt_as_they_swing_seldom_change_their_ids():
+    rng, tracker = np.random.default_rng(0), RootedTracker()
+    phases, rests = rng.uniform(0, 6, 12), np.c_[np.arange(12) * 150, np.zeros(12)]
+    ids = []
+    for frame in range(300):
+        tilts = 0.9 * np.sin(frame / 5 + phases)
+        sides = np.abs(np.c_[np.sin(tilts), np.cos(tilts)]) * 60 + 10
+        corners = rests + np.outer(tilts, [40, 0]) - sides / 2
+        found = Detections.from_boxes(np.c_[corners, sides], np.ones(12))
+        ids.append(tracker.update(frame / 30, found))
+    assert np.mean(np.diff(ids[100:], axis=0) != 0) < 0.05  # a fixed spread of sides gives 0.29
+
+
 def test_a_box_that_ignores_the_wind_is_no_ear(field):
     ears = field(20)
     ears.centres[:, :3] = ears.centres[0, :3]
