@@ -9,14 +9,15 @@ from edge.capture.frame import ROTATIONS, Frame
 from edge.core.site import Mount
 from edge.corn.detecting.outline import Outline
 
-SURE_CONFIDENCE = 0.7  # plants that are upside down are found too, but with doubtful leaves
-MIN_SURE_LEAVES = 5  # fewer turn up by chance in any vegetation
+SURE_CONFIDENCE = 0.7  # a plant that is upside down gives at most a few doubtful organs
+MIN_SURE_ORGANS = 5  # fewer turn up by chance in any vegetation
 CLEAR_RATIO = 2.0
 SEARCH_EVERY_S = 60.0  # in a video that has shown no clear plant yet
 
 
-def _sure_leaves(plants: Sequence[Outline]) -> int:
-    return sum(leaf.confidence >= SURE_CONFIDENCE for plant in plants for leaf in plant.leaves)
+def _sure_organs(plants: Sequence[Outline]) -> int:
+    organs = (organ for plant in plants for organ in (plant.stem, *plant.leaves))
+    return sum(organ.confidence >= SURE_CONFIDENCE for organ in organs)
 
 
 class Upright:
@@ -42,16 +43,16 @@ class Upright:
         time_s, is_new = frame.time_s or 0.0, frame.source != self._source
         if is_new or self._turns is None:
             self._source, self._turns = frame.source, None
-            if _sure_leaves(found) >= MIN_SURE_LEAVES:
+            if _sure_organs(found) >= MIN_SURE_ORGANS:
                 self._turns = frame.quarter_turns
             elif is_new or abs(time_s - self._searched_s) >= SEARCH_EVERY_S:
                 self._turns, self._searched_s = self._search(frame, found), time_s
         return frame.quarter_turns if self._turns is None else self._turns
 
     def _search(self, frame: Frame, found: Sequence[Outline]) -> int | None:
-        leaves, turns = max(
-            (_sure_leaves(self._find(cv2.rotate(frame.left, rotation))), turns)
+        organs, turns = max(
+            (_sure_organs(self._find(cv2.rotate(frame.left, rotation))), turns)
             for turns, rotation in ROTATIONS.items()
         )
-        is_clear = leaves >= max(MIN_SURE_LEAVES, CLEAR_RATIO * _sure_leaves(found))
+        is_clear = organs >= max(MIN_SURE_ORGANS, CLEAR_RATIO * _sure_organs(found))
         return (frame.quarter_turns + turns) % 4 if is_clear else None

@@ -46,10 +46,17 @@ def _plant(stage: Stage, seed: int) -> tuple[Layer, np.ndarray]:
 
 
 def _sow(
-    canvas: Canvas, rng: Generator, stage: Stage, root_y: float, plant_px: float, green: np.ndarray
+    canvas: Canvas,
+    rng: Generator,
+    stage: Stage,
+    root_y: float,
+    plant_px: float,
+    green: np.ndarray,
+    pool_size: int = PLANT_POOL,
 ) -> float:
     """Adds a row, and returns its pixels to the millimetre."""
-    pool = int(PLANT_POOL * STAGES[stage])
+    # Mirrored and scaled, a few plants fill a row, so that a short run need not render thousands.
+    seeds = [pool_seed(rng, int(pool_size * STAGES[stage])) for _ in range(5)]
     px_per_mm = plant_px / (
         450 + 1400 * np.mean(stage) ** 1.5 if stage else rng.uniform(1600, 2300)
     )
@@ -61,7 +68,7 @@ def _sow(
     for x in np.arange(first + rng.uniform(0, spacing), last, spacing):
         if rng.random() < 0.06:
             continue
-        layer, colour = _plant(stage, pool_seed(rng, pool))
+        layer, colour = _plant(stage, int(rng.choice(seeds)))
         behind_mm = rng.normal(0, scatter_mm)
         root = np.array([x + rng.normal(0, 0.13 * spacing), root_y - 0.35 * behind_mm * px_per_mm])
         scale = plant_px / layer.height_px * np.exp(rng.normal(0, unevenness))
@@ -79,7 +86,7 @@ def _row(stage: Stage, seed: int) -> Layer:
     """A grey-green row to stand behind others."""
     rng, canvas = np.random.default_rng([8, list(STAGES).index(stage), seed]), Canvas(ROW_SIZE)
     root = np.array([ROW_SIZE[0] / 2, ROW_SIZE[1] - 12])
-    px_per_mm = _sow(canvas, rng, stage, root[1], ROW_PLANT_PX, np.full(3, 100.0))
+    px_per_mm = _sow(canvas, rng, stage, root[1], ROW_PLANT_PX, np.full(3, 100.0), ROW_POOL)
     return canvas.as_layer(root, px_per_mm)
 
 

@@ -33,30 +33,32 @@ from models.data.corn import corn_scene, spaced_scene
 from models.data.organs import NO_ORGANS, CornPicture
 from models.data.textures import Textures
 from models.scenes.corn import CornPlant
-from models.scenes.plots import some_plot, spaced_plants
+from models.scenes.plots import SownPlot, some_plot, spaced_plants
 from models.scenes.stereo_rig import CornScene
 
 PICTURES, PICTURE_SIZE, STEREO_SCENES = 120, (512, 512), 40
 FIRST_SEED = 1000  # tests and benchmarks use lower ones
 # What counts as right.
 STEM_GAP_PX, LEAF_END_GAP_SHARE = 5.0, 0.2
-ROOT_GAP_MM, HEIGHT_ERROR, LEAF_END_GAP_MM, LENGTH_ERROR = 120.0, 0.08, 150.0, 0.25
+ROOT_GAP_MM, LEAF_END_GAP_MM = 120.0, 150.0
+HEIGHT_ERROR, LENGTH_ERROR, LEAST_ERROR_MM = 0.09, 0.25, 90.0  # the whorl hides a young stem's top
+PRIOR_PRECISION = 4.0  # of each weight, since many clues say much the same
 
 Sample = tuple[Evidence, bool]
 
 
 def fit(samples: list[Sample]) -> dict:
-    """Logistic regression on standardised clues, with a unit Gaussian prior on each weight."""
+    """Logistic regression on standardised clues, with a Gaussian prior on each weight."""
     names = sorted({name for evidence, _ in samples for name in evidence})
     clues = np.array([[evidence[name] for name in names] for evidence, _ in samples], float)
     is_right, usual = np.array([right for _, right in samples]), clues.mean(0)
     spreads = clues.std(0) + 1e-6
     design = np.c_[(clues - usual) / spreads, np.ones(len(clues))]
-    weights, prior = np.zeros(design.shape[1]), np.eye(design.shape[1])
+    weights, prior = np.zeros(design.shape[1]), np.diag([PRIOR_PRECISION] * len(names) + [0.1])
     for _ in range(20):
         chances = expit(design @ weights)
         curvature = design.T * (chances * (1 - chances)) @ design + prior
-        weights += np.linalg.solve(curvature, design.T @ (is_right - chances) - weights)
+        weights += np.linalg.solve(curvature, design.T @ (is_right - chances) - prior @ weights)
     table = np.c_[usual, weights[:-1] / spreads].round(3).tolist()
     return {"bias": round(weights[-1], 3), "clues": dict(zip(names, table, strict=True))}
 
@@ -100,7 +102,8 @@ def _measured_samples(plants: list[Plant], true: list[CornPlant]) -> Iterator[tu
     same = cheapest_pairs(polylines.norms(roots - [p.stem_mm[0] for p in true]), ROOT_GAP_MM)
 
     def agree(found: np.ndarray, line: np.ndarray, error: float) -> bool:
-        return abs(polylines.length(found) / polylines.length(line) - 1) < error
+        size = polylines.length(line)
+        return abs(polylines.length(found) - size) < max(error * size, LEAST_ERROR_MM)
 
     for index, (plant, stem) in enumerate(stems):
         right = index in same and agree(stem, true[same[index]].stem_mm, HEIGHT_ERROR)
@@ -150,6 +153,8 @@ def pictures_with(photos: list[np.ndarray]) -> Iterator[CornPicture]:
 def stereo_scenes() -> Iterator[CornScene]:
     for seed in range(FIRST_SEED, FIRST_SEED + STEREO_SCENES):
         yield spaced_plants(seed) if seed % 4 == 0 else some_plot(seed)
+    for seed, age in enumerate(np.linspace(0.2, 0.9, STEREO_SCENES // 4), FIRST_SEED):
+        yield SownPlot(seed, spacing_mm=900, plants=4, rows=1).photograph(age)
 
 
 def main(folder: str) -> None:

@@ -91,11 +91,16 @@ def read_outlines(
         return []
     attached = attach_leaves(stems, find_leaves(votes, ridges))
     likely = [(owner, leaf) for owner, leaf in attached if leaf.confidence >= MIN_LEAF_CONFIDENCE]
-    outlines = []
+    outlines, lines = [], np.array([stem.px for stem in stems])
+    sizes = polylines.arc_lengths(lines)[:, -1]
     for index, stem in enumerate(stems):
         leaves = [leaf for owner, leaf in likely if owner == index]
         beside = across(ridges[keypoints.LEAF_MAP], stem.px[None], np.linspace(-40, 40, 21))
+        is_neighbour = polylines.norms(lines[:, 0] - stem.px[0]) < 0.6 * sizes[index]
         clues = {
+            "unlike_neighbours": min(
+                abs(np.log(sizes[index] / np.median(sizes[is_neighbour]))), 0.3
+            ),
             "leaves": sum(leaf.confidence for leaf in leaves) ** 0.5,
             "foliage": float(beside.mean()) ** 0.5,
         }

@@ -8,6 +8,7 @@ from itertools import product
 
 import cv2
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from edge.core import polylines
 from edge.core.traits import Missing
@@ -28,7 +29,7 @@ from edge.corn.detecting.organs import (
 
 MIN_CLUSTER_SCORE = 0.6  # a few faint votes are enough to propose a stem
 MIN_RIDGE = 0.08  # mean of the map along a rod; below it nothing is ever a plant
-MIN_LANDMARK_SCORE, MIN_LANDMARK_SHARE = 0.1, 0.6  # of the map's peak, and of its mass near that
+MIN_LANDMARK_SCORE, MIN_LANDMARK_SHARE = 0.12, 0.68  # of the map's peak, and of its mass near that
 TASSEL_SCORES = (0.15, 0.3)  # between them, it is unclear whether there is one
 NO_EAR = Missing("no ear is clearly visible")
 OLD_WEIGHTS = Missing("these weights do not know tassels")
@@ -130,6 +131,10 @@ def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list
             line = _with_mapped_top(line, spreads[-1] + 2, maps[keypoints.TOP_MAP])
         line = _SMOOTHING @ snap(line[None], ridge, stiffness=2)[0]
         size = polylines.length(line)
+        clearer = np.array([stem.px[[0, -1]] for stem in stems]).reshape(-1, 2, 2)
+        root_gap, top_gap = polylines.norms(clearer - line[[0, -1]]).min(0, initial=size)
+        if root_gap < ON_ORGAN_PX:  # it has run into its neighbour
+            continue
         # Weeds hide the foot of a stem, so a known root may lie well below where it seems to end.
         gaps = [
             np.hypot(*((root - line[0]) / [ON_ORGAN_PX * 1.5, 0.2 * size])) for root in free_roots
@@ -147,7 +152,8 @@ def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list
             "votes": (votes.scores[voters].sum() * ON_ORGAN_PX / size) ** 0.5,
             "root_spread": np.log(spreads[0] / size),
             "top_spread": np.log(spreads[-1] / size),
-            "size": np.log(size),
+            "shared_root": np.exp(-root_gap / (2 * ON_ORGAN_PX)),
+            "shared_top": np.exp(-top_gap / (2 * ON_ORGAN_PX)),
             "known_root": at_known_root,
             "unknown_root": len(roots_px) > 0 and not at_known_root,
         }
@@ -167,10 +173,12 @@ def _peak(heights: np.ndarray, missing: Missing) -> float | Missing:
 def find_landmarks(stem: np.ndarray, maps: np.ndarray) -> Landmarks:
     spots = polylines.resample(stem, 4 * LINE_POINTS)[None]
 
-    def along(index: int) -> np.ndarray:
-        return across(maps[index], spots, _OFFSETS_PX[11:-11])[0].max(1)
+    def along(index: int, reach_px: int = 2) -> np.ndarray:
+        return across(maps[index], spots, np.arange(-reach_px, reach_px + 1, 2))[0].max(1)
 
-    ear = _peak(along(keypoints.JOINT_MAP), NO_EAR)
+    # Every node looks a little like a joint, but only one has an ear rising beside it.
+    ears = np.roll(uniform_filter1d(along(keypoints.EAR_MAP, 16), 14), -12).clip(0)
+    ear = _peak(along(keypoints.JOINT_MAP) * np.sqrt(2 * ears), NO_EAR)
     if len(maps) <= keypoints.FLAG_MAP:
         return Landmarks(ear, OLD_WEIGHTS, OLD_WEIGHTS)
     tassel = along(keypoints.TASSEL_MAP)[-LINE_POINTS // 3 :].mean()
