@@ -20,18 +20,18 @@ from edge.core.site import plot_fields
 from edge.core.traits import Missing, Value, Values
 from edge.corn.plants import Plant
 
-MEMORY_S = 7 * DAY_S
-READING_EVERY_S = HOUR_S / 2
-FORGET_PLANT_S, FORGET_LEAF_S = 30 * DAY_S, 10 * DAY_S
+MEMORY_S = 7 * DAY_S  # the longest that any alert compares over
+READING_EVERY_S = HOUR_S / 2  # keeps the stored state small
+FORGET_PLANT_S, FORGET_LEAF_S = 30 * DAY_S, 10 * DAY_S  # neighbours can hide them this long
 UNCHANGED_HEIGHT_SHARE = 0.2  # more than a height's error, and less than a month's growth
-ROOT_TOLERANCE_MM = np.array(
-    [90.0, 200.0, 250.0]
-)  # weeds hide the foot, and depth is the least sure
+# Across, down and away: weeds hide the foot, and depth is the least sure.
+ROOT_TOLERANCE_MM = np.array([90.0, 200.0, 250.0])
+# Successive leaves stand about 140 mm and 150° apart.
 COLLAR_TOLERANCE_MM, COLLAR_RISE_MM_DAY, AZIMUTH_TOLERANCE_DEG = 90.0, 60.0, 75.0
 CONFIRMATIONS = 3  # measurements in a row, each of them a burst
-LODGED_TILT_DEG, LODGED_HEIGHT_SHARE = 30.0, 0.65
-LOST_LEAVES = 3
-STALL_SPAN_S, STALL_MM_DAY = 5 * DAY_S, 3.0
+LODGED_TILT_DEG, LODGED_HEIGHT_SHARE = 30.0, 0.65  # beyond what wind does
+LOST_LEAVES = 3  # a count can be off by two
+STALL_SPAN_S, STALL_MM_DAY = 5 * DAY_S, 3.0  # a tenth of usual growth
 FULL_GROWN_MM = 1300.0  # a taller plant may have tasselled, and then it rightly stops
 
 

@@ -16,7 +16,7 @@ from edge.inference.networks import STEREO
 from edge.inference.runner import Runner
 
 CROWDED_GAP_SHARE = 0.3  # of a plant's size: leaves interlock when stems stand nearer than this
-MIN_ROW_PLANTS = 3
+MIN_ROW_PLANTS = 3  # any two lie on a line
 ROW_PLANT_PX = 470  # larger than usual, so that stems lie several cells apart
 ROW_HALF_WIDTH_MM = 250.0  # a third of the way to the next row
 MAX_ROW_SLOPE = 1.0  # a row may run at up to 45° to the picture

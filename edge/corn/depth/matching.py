@@ -1,7 +1,7 @@
 """Disparity along organs: matched at full resolution, then fitted as one smooth curve each.
 
 A blade seen edge-on is a few pixels wide, so a depth map read at single pixels often returns
-the background. Here PSMNet only says where to look.
+the background. Here PSMNet only says where to search.
 """
 
 from dataclasses import dataclass
@@ -13,16 +13,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edge.core import timing
 from edge.corn.depth.view import StereoView
 
-HALF_PATCH_PX, PATCH_ROWS = 6, np.array([-3.0, -1, 1, 3])
+HALF_PATCH_PX, PATCH_ROWS = 6, np.array([-3.0, -1, 1, 3])  # about a blade's width
 PATCH_WIDTH = 2 * HALF_PATCH_PX + 1
 _NEARNESS = np.exp(-((np.arange(PATCH_WIDTH)[:, None] - HALF_PATCH_PX) ** 2 + PATCH_ROWS**2) / 50)
-PATCH_COLOUR_SPREAD = 16.0
+PATCH_COLOUR_SPREAD = 16.0  # grey levels by which a blade's colour varies in a patch
 MAX_COLOUR_COST = 90  # summed over channels; beyond it a pixel shows something else
 WEIGHT_TOTAL = 700  # times the largest cost, it fits 16 bits
-STEP_COST = 3.0
-MAX_STEP_PX = 2
-OUTLIER_PX = 0.6
-BASIS_CURVES = 12
+STEP_COST, MAX_STEP_PX = 3.0, 2  # depth changes little from one point of an organ to the next
+OUTLIER_PX = 0.6  # three times a good match's error
+BASIS_CURVES = 12  # as many as an organ has voted points
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from edge.corn.detecting.outline import Outline
 LEAF_REACH_MM, STEM_REACH_MM = 850.0, 500.0  # how far either way of a stem's depth to search
 GUIDE_QUANTILE = 0.8  # where PSMNet misses a thin stem, it gives the background
 MIN_DISPARITY_PX = 8.0  # further away, a tenth of a pixel is over 1% of the distance
-MIN_MATCHED_SHARE = 0.2
+MIN_MATCHED_SHARE = 0.2  # of a stem's points; fewer match by chance
 # Standard deviations of depth, as shares of an organ's length.
 STEM_LEAN, STEM_BOW = 0.25, 0.008
 LEAF_BEND, NARROW_LEAF_BEND, LEAF_BEND_SPAN = 0.06, 0.5, 0.55
 LEAF_TURN = 0.8  # of its sideways reach
-COLLAR_DEPTH_MM, ROOT_FROM_ROW_MM = 22.0, 50.0
+COLLAR_DEPTH_MM, ROOT_FROM_ROW_MM = 22.0, 50.0  # a sheath's radius, and a drill's scatter
 
 Curve = np.ndarray | Missing
 RowDisparity = Callable[[np.ndarray], np.ndarray]  # at rectified pixels

@@ -11,9 +11,9 @@ from edge.core.images import sample
 from edge.inference.disparity import DisparityMap, Eyes, disparity_in
 from edge.inference.runner import Runner
 
-NEAREST_PLANT_MM = 700.0
-MARGIN_PX = 24
-DRIFT_CORNERS = 100
+NEAREST_PLANT_MM = 700.0  # at 1080p, a quarter-size search of 64 px reaches this near
+MARGIN_PX = 24  # context for PSMNet around the plants
+DRIFT_CORNERS = 100  # four times what the fit needs
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from edge.corn.detecting.organs import Landmarks, Move, Organ, across
 from edge.corn.detecting.stems import find_landmarks, find_stems
 
 SIZE_PER_LEAF = 1.5  # a young plant is about this many of its longest leaves across
-MAX_COLLAR_GAP_PX = 28.0
-MIN_LEAF_CONFIDENCE = 0.5
+MAX_COLLAR_GAP_PX = 28.0  # about 12 cm at the scale where the network works
+MIN_LEAF_CONFIDENCE = 0.5  # more likely than not, so that counts are unbiased
 NO_ROOTS = np.zeros((0, 2))
 
 

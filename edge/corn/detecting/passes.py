@@ -15,7 +15,7 @@ COARSE_PX = (960, 576)  # width and height
 # The network is trained on plants of about this size, and copes with this ratio either way.
 BEST_PLANT_PX, SIZE_TOLERANCE = 400, 1.3
 MARGIN_SHARE = 0.22  # of a plant's size, for leaves that the first pass missed
-MAX_EXTRA_PASSES = 3
+MAX_EXTRA_PASSES = 3  # bounds the cost of a photo with plants of every size
 MIN_PLANT_CONFIDENCE, MIN_CANDIDATE_CONFIDENCE = 0.5, 0.15  # to report, and to pass over again
 SAME_STEM_SHARE = 0.025  # of a plant's size; sown stems stand at least 0.06 apart
 
