@@ -99,7 +99,7 @@ def _shade(canvas: Canvas, rng: Generator, root_y: float, plant_px: float) -> np
     darkness = dimness * depth * (0.15 + 1.6 * lowness[:, None])
     darkness += rng.uniform(-0.1, 0.7) * (lowness[:, None] - 0.4)
     sunward = np.roll(levels, (rng.integers(3, 16), rng.integers(-12, 13)), (0, 1))
-    shadow = cv2.blur((levels - sunward > 9).astype(np.float32), (rng.integers(2, 8),) * 2)
+    shadow = cv2.blur((levels - sunward > 9).astype(np.float32), (int(rng.integers(2, 8)),) * 2)
     darkness += rng.uniform(0, 0.7) * (shadow - 0.25)
     darkness += rng.uniform(0, 0.2) * blotches(rng, canvas.size, rng.uniform(4, 25))
     return np.exp(-darkness).astype(np.float32)

@@ -92,7 +92,7 @@ class Canvas:
         clear = cv2.merge([255 - cv2.extractChannel(front, 3)] * 4)
         old_image[:] = cv2.add(front, cv2.multiply(back, clear, scale=1 / 255))
         is_solid = cv2.compare(cv2.extractChannel(image, 3), np.array([100.0]), cv2.CMP_GT)
-        old_levels[:] = cv2.copyTo(levels, is_nearer & is_solid, old_levels.copy())
+        old_levels[:] = cv2.copyTo(levels, cv2.min(is_nearer, is_solid), old_levels.copy())
 
     def as_layer(self, root_px: np.ndarray, px_per_mm: float) -> Layer:
         organs, line_levels = Organs.concatenate(self._organs), np.concatenate(self._line_levels)

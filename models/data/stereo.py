@@ -113,7 +113,7 @@ def stereo_scene(rng: Generator, textures: Textures) -> StereoScene:
         elif rng.random() < 0.25:
             layer = weed_layer(int(rng.integers(400)))[0]
         else:
-            layer = plant_layer(pool_seed(rng, PLANT_POOL))[0]
+            layer = plant_layer(pool_seed(rng, PLANT_POOL)).image
             scale, turn = rng.uniform(1, 2.2), rng.normal(0, 0.2)
         anchor = np.array(layer.shape[1::-1]) * rng.uniform(0.3, 0.7, 2)
         _add(scene, layer, placement(anchor, spot, scale, turn), _plane(rng, spot, disparity))

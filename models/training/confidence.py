@@ -131,7 +131,7 @@ def fit_detection(runner: Runner, pictures: Iterable[CornPicture]) -> None:
 
 
 def fit_measuring(finder: PlantFinder, scenes: Iterable[CornScene]) -> None:
-    samples = []
+    samples: list[tuple[str, Sample]] = []
     for index, scene in enumerate(scenes):
         roots = np.array([plant.stem_mm[0] for plant in scene.plants])
         frame = Frame("rendered", scene.left, scene.right, scene.rig)

@@ -10,7 +10,7 @@ from edge.corn.depth.curtain import FADE_MM, depth_levels, draw_curtain
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.depth.view import StereoView
 from edge.corn.detecting.outline import Outline
-from edge.corn.detecting.passes import MIN_PLANT_CONFIDENCE, frame_plants, start_pass
+from edge.corn.detecting.passes import frame_plants, if_corn, start_pass
 from edge.inference.disparity import disparity_in
 from edge.inference.networks import STEREO
 from edge.inference.runner import Runner
@@ -115,4 +115,4 @@ def pass_over_row(
     )
     roots_px = eye.raw_points(roots_px[np.abs(behind_mm) < ROW_HALF_WIDTH_MM])
     found = start_pass(pose, view.eyes[0], scale, corners, with_curtain)(roots_px)
-    return [plant for plant in found.outlines if plant.stem.confidence >= MIN_PLANT_CONFIDENCE]
+    return if_corn(found.outlines)

@@ -20,7 +20,7 @@ MIN_MATCHED_SHARE = 0.2  # of a stem's points; fewer match by chance
 STEM_LEAN, STEM_BOW = 0.25, 0.008
 LEAF_BEND, NARROW_LEAF_BEND, LEAF_BEND_SPAN = 0.06, 0.5, 0.55
 LEAF_TURN = 0.8  # of its sideways reach
-COLLAR_DEPTH_MM, ROOT_FROM_ROW_MM = 22.0, 50.0  # a sheath's radius, and a drill's scatter
+COLLAR_DEPTH_MM, ROOT_FROM_ROW_MM = 40.0, 50.0  # a sheath's width, and a drill's scatter
 
 Curve = np.ndarray | Missing
 RowDisparity = Callable[[np.ndarray], np.ndarray]  # at rectified pixels

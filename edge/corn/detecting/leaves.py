@@ -17,17 +17,9 @@ from edge.corn.detecting.organs import (
     snap,
 )
 
-MIN_CLUSTER_SCORE = 1.2  # fainter clusters are hardly ever leaves, and cost time
-MAX_SHARED_LENGTH = 0.6  # of the far half, which is all that tells leaves apart
+MIN_CLUSTER_SCORE = 2.0  # fainter clusters are hardly ever leaves, and cost time
+MAX_SHARED_LENGTH = 0.5  # of the far half, which is all that tells leaves apart
 FAINT_TIP_SCORE = 0.12  # a peak of this height moves a tip half way to it
-MIN_TIP_RIDGE = 0.03  # where the map falls below this, the blade has ended
-
-
-def _seen_parts(leaves: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    """Votes carry a broken leaf on to where its tip would be. The dense map shows where it ends."""
-    unseen = (on_map(ridge, leaves) > MIN_TIP_RIDGE)[:, ::-1].argmax(1).clip(max=LINE_POINTS // 4)
-    seen = (leaf[: LINE_POINTS - count] for leaf, count in zip(leaves, unseen, strict=True))
-    return np.array([polylines.resample(leaf, LINE_POINTS) for leaf in seen])
 
 
 _AROUND = np.moveaxis(np.mgrid[-2:2:17j, -2:2:17j], 0, 2).reshape(-1, 2)
@@ -67,7 +59,10 @@ def find_leaves(rows: np.ndarray, maps: np.ndarray) -> list[Organ]:
         lines = _onto_tips(lines, spreads[:, -1], maps[keypoints.TIP_MAP])
     lines = snap(lines, ridge, stiffness=3)
     kept = _distinct(lines)
-    lines, spreads = _seen_parts(lines[list(kept)], ridge), spreads[list(kept)]
+    lines, spreads = (
+        np.array([polylines.resample(lines[i], LINE_POINTS) for i in kept]),
+        spreads[list(kept)],
+    )
     clusters = [clusters[index] for index in kept]
     sizes, heights = polylines.arc_lengths(lines)[:, -1] + 10, on_map(ridge, lines)
     scores = np.array([votes.scores[members].sum() for members in clusters])

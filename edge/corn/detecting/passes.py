@@ -16,7 +16,9 @@ COARSE_PX = (960, 576)  # width and height
 BEST_PLANT_PX, SIZE_TOLERANCE = 400, 1.3
 MARGIN_SHARE = 0.22  # of a plant's size, for leaves that the first pass missed
 MAX_EXTRA_PASSES = 3  # bounds the cost of a photo with plants of every size
-MIN_PLANT_CONFIDENCE, MIN_CANDIDATE_CONFIDENCE = 0.5, 0.15  # to report, and to pass over again
+# A faint stalk turns up in many crops, so it is corn only in a picture that has a sure plant.
+MIN_PLANT_CONFIDENCE, SURE_PLANT_CONFIDENCE = 0.35, 0.9
+MIN_CANDIDATE_CONFIDENCE = 0.15  # worth another pass
 SAME_STEM_SHARE = 0.025  # of a plant's size; sown stems stand at least 0.06 apart
 
 
@@ -70,6 +72,13 @@ def frame_plants(
     return corners, min(wanted_px / plant_px, CORN.max_width / np.ptp(corners, axis=0).max())
 
 
+def if_corn(plants: list[Outline]) -> list[Outline]:
+    """The likely plants, or none unless one of them is sure."""
+    if all(plant.stem.confidence < SURE_PLANT_CONFIDENCE for plant in plants):
+        return []
+    return [plant for plant in plants if plant.stem.confidence >= MIN_PLANT_CONFIDENCE]
+
+
 def _best_of(passes: list[Pass]) -> list[Outline]:
     ranked = sorted(
         (
@@ -84,7 +93,7 @@ def _best_of(passes: list[Pass]) -> list[Outline]:
     for _, plant in ranked:
         if all(min(plant.gap_to(p), p.gap_to(plant)) > SAME_STEM_SHARE for p in plants):
             plants.append(plant)
-    return sorted(plants, key=lambda plant: plant.stem.px[0, 0])
+    return sorted(if_corn(plants), key=lambda plant: plant.stem.px[0, 0])
 
 
 def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:

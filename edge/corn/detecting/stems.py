@@ -29,7 +29,7 @@ from edge.corn.detecting.organs import (
 
 MIN_CLUSTER_SCORE = 0.6  # a few faint votes are enough to propose a stem
 MIN_RIDGE = 0.08  # mean of the map along a rod; below it nothing is ever a plant
-MIN_LANDMARK_SCORE, MIN_LANDMARK_SHARE = 0.12, 0.68  # of the map's peak, and of its mass near that
+MIN_LANDMARK_SCORE, MIN_LANDMARK_SHARE = 0.07, 0.62  # of the map's peak, and of its mass near that
 TASSEL_SCORES = (0.15, 0.3)  # between them, it is unclear whether there is one
 NO_EAR = Missing("no ear is clearly visible")
 OLD_WEIGHTS = Missing("these weights do not know tassels")
@@ -78,7 +78,7 @@ def _with_mapped_top(line: np.ndarray, spread_px: float, tops: np.ndarray) -> np
     heading, steps = polylines.unit(line[-1] - line[-6]), np.linspace(-3, 3, 41)
     spots = line[-1] + np.outer(steps * spread_px, heading)
     heights = across(tops, spots[None], _OFFSETS_PX[10:-10])[0].max(1)
-    weights = (heights * np.exp(-0.125 * steps**2)) ** 4
+    weights = (heights * np.exp(-0.125 * steps**2)) ** 4 * (spots >= 0).all(1)
     return _between(line, line[0], (weights @ spots + 1e-4 * line[-1]) / (weights.sum() + 1e-4))
 
 
@@ -121,7 +121,8 @@ def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list
     if not len(lines := _proposals(votes, roots_px)):
         return []
     lines = np.array([_with_voted_ends(rod, votes) for rod in _lay_rods(lines, ridge)[0]])
-    stems, free_roots = [], list(roots_px)
+    stems: list[Organ] = []
+    free_roots = list(roots_px)
     for rod, unshared in _separate(lines, ridge):
         if not len(voters := _voters(rod, votes)):
             continue

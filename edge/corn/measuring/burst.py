@@ -110,12 +110,11 @@ def _fuse_plant(views: list[Plant]) -> MeasuredPlant:
         )
         for rank in range(len(reference.outline.leaves))
     ]
-    leaf_values, leaf_uncertainties = (tuple(leaf[part] for leaf in leaves) for part in (0, 1))
     return MeasuredPlant(
-        replace(reference, traits=values, leaf_traits=leaf_values),
+        replace(reference, traits=values, leaf_traits=tuple(leaf for leaf, _ in leaves)),
         len(views),
         uncertainty,
-        leaf_uncertainties,
+        tuple(errors for _, errors in leaves),
     )
 
 
