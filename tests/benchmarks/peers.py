@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import typer
+import yaml
 from rich import print as show
 from rich.table import Table
 
@@ -32,7 +33,7 @@ from models.scenes.sway import sway
 from tests.benchmarks.resources import run_daemon
 from tests.support import Mosquitto
 
-CORN_FRAMES = 120
+CORN_FRAMES = 48
 PAPER_SHAPES = {
     "corn": {"image": (1, 1088, 1920, 3)},
     "stereo": {"left": (1, 704, 640, 3), "right": (1, 704, 832, 3), "planes": (48,)},
@@ -83,8 +84,24 @@ def time_paper_networks():
     return 1000 * total_s
 
 
-def main(python: Path, yolo_onnx: Path, wheat_video: Path, corn_frames: Path, calibration: Path):
-    """PYTHON is that of an environment with: ultralytics trackers onnx onnxruntime lap."""
+def time_corn(python, folder, broker, scene):
+    pictures, calibration = list_pictures(scene / "frames"), scene / "camera.conf"
+    (many := folder / scene.name).mkdir()
+    for index in range(CORN_FRAMES):
+        picture = pictures[index % len(pictures)]
+        (many / f"{index}{picture.suffix}").symlink_to(picture)
+    frames = Recording(scene / "frames", load_calibration(calibration)).frames
+    show(stage_table(Crop.corn, {scene.name: time_job(Crop.corn, frames, RunnerSettings())}))
+    site = next((yaml.safe_load(path.read_text()) for path in scene.glob("site.yaml")), None)
+    run = run_daemon(folder, broker, "corn", site, source=many, calibration=calibration)
+    return 1000 * run.working_s / CORN_FRAMES, peer(python, folder, "corn", *pictures)
+
+
+def main(python: Path, yolo_onnx: Path, wheat_video: Path, plant: Path, plot: Path):
+    """PYTHON is that of an environment with: ultralytics trackers onnx onnxruntime lap.
+
+    PLANT and PLOT are folders with frames/, camera.conf and perhaps site.yaml.
+    """
     rows = []
     with tempfile.TemporaryDirectory() as name, closing(Mosquitto(folder := Path(name))) as broker:
         video = Recording(wheat_video)
@@ -101,17 +118,11 @@ def main(python: Path, yolo_onnx: Path, wheat_video: Path, corn_frames: Path, ca
             other = peer(python, folder, "track", "boxes.npz")
             rows.append((f"Tracker, {ears} ears", "ByteTrack", time_tracker(frames), other))
 
-        pictures = list_pictures(corn_frames.absolute())
-        (many := folder / "corn").mkdir()
-        for index in range(CORN_FRAMES):
-            picture = pictures[index % len(pictures)]
-            (many / f"{index}{picture.suffix}").symlink_to(picture)
-        frames = Recording(many, load_calibration(calibration)).frames
-        show(stage_table(Crop.corn, {"cropstand": time_job(Crop.corn, frames, RunnerSettings())}))
-        run = run_daemon(folder, broker, "corn", source=many, calibration=calibration.absolute())
-        ours = 1000 * run.working_s / CORN_FRAMES
-        rows.append(("Corn", "YOLO26n-pose + SGBM", ours, peer(python, folder, "corn", *pictures)))
-        rows.append(("Corn", "paper sizes, PyTorch", ours, time_paper_networks()))
+        ours, other = time_corn(python, folder, broker, plant.absolute())
+        rows.append(("Corn, one plant", "YOLO26n-pose + SGBM", ours, other))
+        rows.append(("Corn, one plant", "paper sizes, PyTorch", ours, time_paper_networks()))
+        times = time_corn(python, folder, broker, plot.absolute())
+        rows.append(("Corn, a sown plot", "YOLO26n-pose + SGBM", *times))
 
     table = Table("job", "peer", "cropstand, ms a frame", "peer, ms a frame", "times as fast")
     for job, name, ours, other in rows:

@@ -64,8 +64,10 @@ def measure(*arguments):
     return Run(time.perf_counter() - started, peak * 1024 / 1e6, ready_s)
 
 
-def run_daemon(folder, broker, crop, **camera):
-    return measure("run", "--config", write_config(folder, broker.port, crop=crop, camera=camera))
+def run_daemon(folder, broker, crop, site=None, **camera):
+    """A recording is measured faster than messages are paced, so the pace is lifted."""
+    settings = {"crop": crop, "camera": camera, "mqtt": {"messages_per_s": 100_000}, **(site or {})}
+    return measure("run", "--config", write_config(folder, broker.port, **settings))
 
 
 def repeated(video, times, path):
