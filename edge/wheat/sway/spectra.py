@@ -18,7 +18,6 @@ BAND_HZ = (0.3, 5.0)  # slower motion is drift, and faster is flutter
 FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 140)
 DAMPING_RATIOS = np.geomspace(0.02, 0.6, 12)
 DAMPING_LOG_SPREAD = 0.35  # between the ears of one view
-EDDY_HZ = 0.4  # above this, turbulence falls as the frequency to the power of -5/3
 ROUNDS = 12  # after which the wind and the fits have stopped changing each other
 GUST_DOUBT_EARS = 2.0  # so many must show a peak before it is half believed to be the wind's
 SMOOTHING_HZ = 0.12  # about half a resonance's width
@@ -171,7 +170,7 @@ def _fit(
 
     expected = smoothed(frequencies, power * clear)
     floor = noise + DYNAMIC_RANGE * expected.max(1, keepdims=True)
-    decline = -5 / 3 * np.log(np.hypot(frequencies, EDDY_HZ))
+    decline = -5 / 3 * np.log(frequencies)  # as turbulence falls
     smooth = np.exp(decline)
     wind, usual = smooth, np.log(DAMPING_RATIO)
     for _ in range(rounds):
