@@ -139,9 +139,7 @@ def find_camera_motion(
         for part in (np.tensordot(waves, shifts, (1, 2)), dct(misses, axis=0))
     )
     exact = shared > MIN_SHARED_RATIO * other
-    if np.average(misses.var(0).sum(1), weights=weights) < STILL_PX**2:
-        exact |= exact.any() & (shared > other)  # a still background can be trusted further
-    elif not exact.any():
+    if not exact.any() and np.average(misses.var(0).sum(1), weights=weights) > STILL_PX**2:
         return camera
     exact = maximum_filter1d(exact, 11)  # a peak's skirts belong to it
     path = idct(waves * exact[:, None], axis=0).cumsum(0)

@@ -82,8 +82,12 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
         "swing_s": _swing_s(times_s[known], offsets, amplitude / 2) if moves else still,
     }
     names = [field.name for field in fields(Resonance)]
+    resonance = dict.fromkeys(names, fit) if isinstance(fit, Missing) else dict(vars(fit))
+    if isinstance(fit, Resonance) and 2 * len(track.frames) < known.sum():
+        # Each bridged gap loses the swing's phase, which widens the peak as damping does.
+        resonance |= dict.fromkeys(("damping_ratio", "damping_error"), Missing("hidden too often"))
     return {
-        **(dict.fromkeys(names, fit) if isinstance(fit, Missing) else vars(fit)),
+        **resonance,
         **(dict.fromkeys(motion, fit) if fit is TRAVELLING else motion),
         "x_px": track.centre_px[0],
         "y_px": track.centre_px[1],
