@@ -15,8 +15,8 @@ from edge.core.traits import Missing
 from edge.wheat.tracking.oscillators import DAMPING_RATIO
 
 BAND_HZ = (0.3, 5.0)  # slower motion is drift, and faster is flutter
-FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 140)
-DAMPING_RATIOS = np.geomspace(0.02, 0.6, 12)
+FREQUENCIES_HZ = np.geomspace(0.4, 4.0, 140)  # cereals lie near 1 Hz; steps of 1.7%
+DAMPING_RATIOS = np.geomspace(0.02, 0.6, 12)  # a finer grid changes nothing
 DAMPING_LOG_SPREAD = 0.35  # between the ears of one view
 ROUNDS = 12  # after which the wind and the fits have stopped changing each other
 GUST_DOUBT_EARS = 2.0  # so many must show a peak before it is half believed to be the wind's

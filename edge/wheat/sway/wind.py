@@ -8,9 +8,9 @@ from edge.core.traits import Missing, Value
 from edge.wheat.sway.ears import Ear
 
 STRETCH_S = 5.0  # several swings, and shorter than most lulls
-MIN_REACH_S = 60.0
+MIN_REACH_S = 60.0  # stations commonly log once a minute
 MIN_WIND_M_S = 0.2  # a cup anemometer stalls below this
-REFERENCE_WIND_M_S = 10.0
+REFERENCE_WIND_M_S = 10.0  # the index is defined at this speed
 GRAVITY_MM_S2 = 9810.0
 
 

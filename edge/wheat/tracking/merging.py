@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from edge.wheat.tracking.tracks import SIDE_LOG_SPREAD, Track
 
 MAX_TOGETHER_SHARE = 0.3  # of the shorter track's frames: one ear is seldom boxed twice at once
-MAX_MISFIT_SD = 3.0
+MAX_MISFIT_SD = 3.0  # less leaves ears in pieces, and more joins neighbours
 ROOT_SHARE = 0.12  # of an ear's size: how far its box's centre shifts as parts of it are hidden
 SWING_FRAMES = 25  # a track that is shorter than a swing says little about where its root is
 NESTED_SHARE = 0.8  # of a box and of the time: real neighbours part as they sway

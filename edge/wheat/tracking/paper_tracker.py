@@ -16,7 +16,7 @@ DISTANCE, HISTOGRAM, AREA, DIRECTION, LABEL = 0.3, 0.2, 0.1, 0.1, 0.3
 MIN_SIMILARITY = 0.8
 GATE_PX = 100.0
 HISTOGRAM_BINS = 32
-CANDIDATES = 16
+CANDIDATES = 16  # nearest tracks that a box is compared with, to bound the time
 FORGET_S = 60.0  # the paper never forgets, which a whole day's run cannot afford
 
 
