@@ -38,6 +38,7 @@ class Plant:
     traits: Values
     leaf_traits: tuple[Values, ...]
     plot: Plot | None
+    is_crowded: bool = False
 
 
 class PlantFinder:
@@ -84,13 +85,15 @@ class PlantFinder:
             outlines = refine(self._pose, frame.left, first)
             found = [(outline, Skeleton.unknown(outline, frame.no_depth)) for outline in outlines]
         size, up = frame.left.shape[1::-1], self._site.mount.up(frame.up)
-        count = {"leaf_count": HIDDEN_LEAVES} if is_crowded(first.outlines) else {}
+        crowded = is_crowded(first.outlines)
+        count = {"leaf_count": HIDDEN_LEAVES} if crowded else {}
         return [
             Plant(
                 *plant,
                 {**measure_plant(*plant, size, up), **count},
                 tuple(measure_leaves(*plant, size, up)),
                 self._plot_of(*plant),
+                crowded,
             )
             for plant in sorted(found, key=lambda plant: plant[0].stem.px[0, 0])
         ]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-CURTAIN_BGR = (200, 110, 60)
+CURTAIN_BGR = (200, 110, 60)  # the blue of a cloth curtain, and far from any leaf's colour
 # Leaves reach half a metre back and depth has holes, so the curtain is gradual and never opaque.
 FADE_MM, MAX_OPACITY = (80, 600), 0.75
 # What reaches toward the camera turns redder, which tells crossing leaves apart.

@@ -18,7 +18,7 @@ MIN_DISPARITY_PX = 8.0  # further away, a tenth of a pixel is over 1% of the dis
 MIN_MATCHED_SHARE = 0.2  # of a stem's points; fewer match by chance
 # Standard deviations of depth, as shares of an organ's length.
 STEM_LEAN, STEM_BOW = 0.25, 0.008
-LEAF_BEND, NARROW_LEAF_BEND, LEAF_BEND_SPAN = 0.06, 0.5, 0.55
+LEAF_BEND, NARROW_LEAF_BEND, LEAF_BEND_SPAN = 0.06, 0.5, 0.55  # see _leaf_priors
 LEAF_TURN = 0.8  # of its sideways reach
 COLLAR_DEPTH_MM, ROOT_FROM_ROW_MM = 40.0, 50.0  # a sheath's width, and a drill's scatter
 

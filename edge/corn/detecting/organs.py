@@ -17,7 +17,7 @@ from edge.core.traits import Missing
 from edge.corn.confidence import Evidence
 from edge.corn.detecting import keypoints
 
-LINE_POINTS = 48
+LINE_POINTS = 48  # about one for each cell along a stem
 MIN_VOTE_SCORE = 0.12  # cells in a thicket seldom score much above this
 SLACK_PX = 8.0  # added to expected errors, since sure votes are too sure and vague ones too vague
 MAX_DISAGREEMENT = 0.6  # mean distance between two votes' points, in expected errors

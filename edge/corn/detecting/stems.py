@@ -29,7 +29,7 @@ from edge.corn.detecting.organs import (
 
 MIN_CLUSTER_SCORE = 0.6  # a few faint votes are enough to propose a stem
 MIN_RIDGE = 0.08  # mean of the map along a rod; below it nothing is ever a plant
-MIN_LANDMARK_SCORE, MIN_LANDMARK_SHARE = 0.07, 0.62  # of the map's peak, and of its mass near that
+MIN_LANDMARK_SCORE, MIN_LANDMARK_SHARE = 0.1, 0.62  # of the map's peak, and of its mass near that
 TASSEL_SCORES = (0.15, 0.3)  # between them, it is unclear whether there is one
 NO_EAR = Missing("no ear is clearly visible")
 OLD_WEIGHTS = Missing("these weights do not know tassels")

@@ -17,7 +17,8 @@ from edge.corn.detecting.outline import Outline
 from edge.corn.plants import Plant
 
 SAME_ORGAN_SHARE = 0.05  # of the plant's size: less than the gap between sown stems
-NINETY_PERCENT = 1.645
+NINETY_PERCENT = 1.645  # standard deviations
+CROWDED_WIDENING = 2.0  # of the floors below, as measured on rendered plots
 # What more frames cannot average away: half of the interval that holds nine errors in ten on
 # rendered plants, as a fixed part and a share of the value. docs/accuracy.md gives its coverage.
 BASE_UNCERTAINTY = {
@@ -63,7 +64,7 @@ class Burst:
         return [frame for _, frame in self._with_last(2 * self._change)]
 
 
-def _combine(samples: list[Values]) -> tuple[Values, dict[str, float]]:
+def _combine(samples: list[Values], widening: float) -> tuple[Values, dict[str, float]]:
     values, uncertainty = {}, {}
     for name in samples[0]:
         column = [sample[name] for sample in samples]
@@ -80,7 +81,9 @@ def _combine(samples: list[Values]) -> tuple[Values, dict[str, float]]:
         values[name] = median % 360 if name == "azimuth_deg" else median
         count, (fixed, share) = len(numbers), BASE_UNCERTAINTY[name]
         scatter = math.dist(numbers, [mean] * count) / math.sqrt(count * max(count - 1, 1))
-        uncertainty[name] = math.hypot(fixed + share * abs(median), NINETY_PERCENT * scatter)
+        uncertainty[name] = math.hypot(
+            widening * (fixed + share * abs(median)), NINETY_PERCENT * scatter
+        )
     return values, uncertainty
 
 
@@ -92,7 +95,8 @@ def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
 
 
 def _fuse_plant(views: list[Plant]) -> MeasuredPlant:
-    values, uncertainty = _combine([view.traits for view in views])
+    widening = CROWDED_WIDENING if views[0].is_crowded else 1.0
+    values, uncertainty = _combine([view.traits for view in views], widening)
     # The skeleton that is shown is the one with depth and the most usual number of leaves.
     usual = np.median([len(view.outline.leaves) for view in views])
     reference = min(
@@ -106,7 +110,8 @@ def _fuse_plant(views: list[Plant]) -> MeasuredPlant:
                 view.leaf_traits[same[rank]]
                 for view, same in zip(views, partners, strict=True)
                 if rank in same
-            ]
+            ],
+            widening,
         )
         for rank in range(len(reference.outline.leaves))
     ]

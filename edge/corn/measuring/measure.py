@@ -11,7 +11,6 @@ from edge.corn.depth.skeleton import Skeleton
 from edge.corn.detecting.outline import Outline
 
 STEM_DIRECTION_MM, MIN_ANGLE_POINT_MM = 150.0, 50.0  # from the angle's definition
-MIN_BASE_MM = 200.0  # over less of the blade, depth noise swings the fit
 EDGE_SHARE = 0.008  # of the picture's shorter side: an organ this near the edge may go on
 MAX_HIDDEN_SHARE = 0.015  # of the stem, above the picture: less than a height's error
 # Wrong is worse than missing. A plant or leaf that is less sure than this is still counted.
@@ -43,13 +42,12 @@ def _stem_is_cut(outline: Outline, size: tuple[int, ...]) -> bool:
 
 
 def _base_chord(midrib: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """From the collar to the angle point, on a parabola through the whole base of the blade."""
+    """The direction from the collar to the angle point, fitted to all of the midrib between."""
     along, heights = polylines.arc_lengths(midrib), midrib @ up
     # An arch is flat on top, so its single highest point wanders.
-    rise = np.average(along, weights=np.exp((heights - heights.max()) / 2))
-    places = np.linspace(0, min(max(0.8 * rise, MIN_BASE_MM), along[-1]) + 1e-3, 24)
-    bend, slope, _ = np.polyfit(places, polylines.points_at(midrib, places), 2)
-    return slope + bend * max(rise / 4, MIN_ANGLE_POINT_MM)
+    rise = np.average(along, weights=np.exp((heights - heights.max()) / 4))
+    places = np.linspace(0, max(rise / 4, MIN_ANGLE_POINT_MM), 16)
+    return np.polyfit(places, polylines.points_at(midrib, places), 1)[0]
 
 
 def leaf_traits(

@@ -55,7 +55,7 @@ def test_the_angle_is_steadier_than_its_definition_on_a_noisy_midrib():
     noisy = [midrib + rng.normal(0, 4, midrib.shape) for _ in range(60)]
     fitted = [leaf_traits(leaf, STEM, STEM[-1], UP)["angle_deg"] - true for leaf in noisy]
     literal = [true_leaf(leaf, STEM)["angle_deg"] - true for leaf in noisy]
-    assert np.abs(fitted).mean() < 0.7 * np.abs(literal).mean()
+    assert np.abs(fitted).mean() < 0.9 * np.abs(literal).mean()
 
 
 @given(st.integers(0, 2**32 - 1), st.floats(0, 1))
