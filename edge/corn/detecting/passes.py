@@ -17,7 +17,7 @@ BEST_PLANT_PX, SIZE_TOLERANCE = 400, 1.3
 MARGIN_SHARE = 0.22  # of a plant's size, for leaves that the first pass missed
 MAX_EXTRA_PASSES = 3  # bounds the cost of a photo with plants of every size
 # A faint stalk turns up in many crops, so it is corn only in a picture that has a sure plant.
-MIN_PLANT_CONFIDENCE, SURE_PLANT_CONFIDENCE = 0.35, 0.9
+MIN_PLANT_CONFIDENCE, SURE_PLANT_CONFIDENCE = 0.25, 0.9
 MIN_CANDIDATE_CONFIDENCE = 0.15  # worth another pass
 SAME_STEM_SHARE = 0.025  # of a plant's size; sown stems stand at least 0.06 apart
 

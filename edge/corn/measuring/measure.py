@@ -14,7 +14,7 @@ STEM_DIRECTION_MM, MIN_ANGLE_POINT_MM = 150.0, 50.0  # from the angle's definiti
 EDGE_SHARE = 0.008  # of the picture's shorter side: an organ this near the edge may go on
 MAX_HIDDEN_SHARE = 0.015  # of the stem, above the picture: less than a height's error
 # Wrong is worse than missing. A plant or leaf that is less sure than this is still counted.
-MIN_HEIGHT_CONFIDENCE, MIN_LENGTH_CONFIDENCE = 0.7, 0.5
+MIN_HEIGHT_CONFIDENCE, MIN_LENGTH_CONFIDENCE = 0.8, 0.5
 LEVEL_CAMERA_UP = np.array([0.0, -1.0, 0.0])
 CUT = Missing("cut by the picture's edge")
 HIDDEN = Missing("the leaf cannot be followed from one stem to its tip")
