@@ -93,6 +93,8 @@ def test_one_eye_agrees_with_two_and_says_how_it_measured():
         [number(leaf["angle_deg"]) for leaf in measured.plant.leaf_traits]
         for measured in (unscaled, true)
     ]
-    assert np.nanmedian(np.abs(np.subtract(*np.array(angles, float)))) < 6  # one camera's usual error
+    assert (
+        np.nanmedian(np.abs(np.subtract(*np.array(angles, float)))) < 6
+    )  # one camera's usual error
     for values in (unscaled.plant.traits, *unscaled.plant.leaf_traits):
         assert all(isinstance(values[name], Missing) for name in values if name.endswith("_mm"))
