@@ -1,7 +1,6 @@
 """Wheat from the side, composed from single ears. The labelled photos all look down on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -9,21 +8,16 @@ import numpy as np
 from numpy.random import Generator
 
 from models.data.textures import Textures, patch
+from models.data.varieties import Crop, Ear, between, grow_ear, tinted
 from models.scenes.backdrops import as_bytes, clouds
 from models.scenes.ears import draw_ear
 from models.scenes.raster import blend, placement, warp_layer
 from models.scenes.strokes import fixed_point, heading
 
 SIDE_PX = 640  # scenes are drawn large and then halved, which hides the cut edges
-EAR_LENGTH_PX, DISTANT_EAR_PX = (56, 210, 400), (50, 120, 220)  # least, likeliest and most
 DRAWN_EARS, DRAWN_SHARE = 300, 0.3
 MIN_VISIBLE_SHARE = 0.4  # an ear hidden further than this is background
 MAX_PLANTS = 110  # in one layer
-# BGR, from blue-green through gold to weathered grey.
-CROP_COLOURS = np.array([
-    (120, 155, 115), (70, 135, 95), (85, 175, 150), (60, 150, 155), (105, 190, 205),
-    (70, 165, 220), (50, 125, 200), (125, 180, 220), (140, 165, 185), (150, 160, 165),
-])  # fmt: skip
 SKY_COLOURS = np.array([
     (200, 100, 40), (235, 165, 90), (245, 205, 160), (250, 250, 250), (215, 210, 205),
     (140, 125, 115), (165, 215, 250),
@@ -35,118 +29,10 @@ def _drawn_ear(seed: int) -> np.ndarray:
     return draw_ear(np.random.default_rng([5, seed]))
 
 
-def _between(colours: np.ndarray, place: float) -> np.ndarray:
-    return np.array([np.interp(place, range(len(colours)), channel) for channel in colours.T])
-
-
-def _shades(colour: np.ndarray, depth: float) -> np.ndarray:
-    """256 tones, with this colour at 128. Light that has bounced in a crop is more saturated."""
-    powers = 1 + depth * (1 - colour / colour.max())
-    return as_bytes(colour * (np.arange(256)[:, None] / 128) ** powers)
-
-
-def _tinted(image: np.ndarray, shades: np.ndarray, contrast: float, mask: np.ndarray) -> np.ndarray:
-    """The picture's relief in these shades; `contrast` is its relative spread within `mask`."""
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    mean, spread = (value.item() for value in cv2.meanStdDev(grey, mask=mask))
-    gain = 128 * contrast / (spread + 3)
-    return cv2.applyColorMap(
-        cv2.addWeighted(grey, gain, grey, 0, 128 - gain * mean), shades[:, None]
-    )
-
-
-@dataclass(frozen=True)
-class _Crop:
-    """What the plants of one scene share."""
-
-    ear_shades: np.ndarray
-    leaf_shades: np.ndarray
-    ear_px: float
-    awn_share: float  # of the ear's length
-    nod_rad: float
-    lean_rad: float
-    contrast: float
-    leafiness: float
-
-    @staticmethod
-    def random(rng: Generator, backlit: bool, distant: bool) -> "_Crop":
-        ripeness = rng.uniform(0, len(CROP_COLOURS) - 1)
-        greener = rng.uniform(0, 2.5) if rng.random() < 0.5 else 0
-        light = rng.uniform(0.2, 0.75) if backlit else rng.uniform(0.7, 1.2)
-        colour = light * np.exp(rng.normal(0, [0.15, 0.03, 0.05]))
-        colour *= np.exp(rng.normal(0, 0.13 * distant, 3))  # a low sun, or a wrong white balance
-        depth = rng.uniform(0, 1.5)
-        lengths_px = np.log(DISTANT_EAR_PX if distant else EAR_LENGTH_PX)
-        ears = _between(CROP_COLOURS, ripeness) * (rng.uniform(0.55, 1) if distant else 1)
-        leaves = _between(CROP_COLOURS, ripeness - greener) * rng.uniform(0.65, 1.05)
-        return _Crop(
-            ear_shades=_shades(ears * colour, depth),
-            leaf_shades=_shades(leaves * colour * [rng.uniform(0.6, 1), 1, 1], depth),
-            ear_px=np.exp(rng.triangular(*lengths_px)),
-            awn_share=rng.uniform(0.3, 1.0) if rng.random() < 0.55 else 0.08,
-            nod_rad=rng.choice([0.1, 0.2, 0.45, 1.3, 2.2], p=[0.28, 0.28, 0.22, 0.16, 0.06]),
-            lean_rad=rng.normal(0, 0.13),
-            contrast=rng.uniform(0.02, 0.2) if distant else rng.uniform(0.1, 0.42),
-            leafiness=rng.uniform(0, 0.7 if distant else 1.4) ** 2,
-        )
-
-
-@dataclass(frozen=True)
-class _Ear:
-    layer: np.ndarray  # premultiplied BGRA
-    axis: np.ndarray  # (points, 2) in the layer, from the neck up
-
-
-def _lengthened(ear: np.ndarray, rng: Generator) -> np.ndarray:
-    """Repeat the middle: ears seen from above are foreshortened, and stretching would show."""
-    half, extra = len(ear) // 2, int(len(ear) * rng.uniform(0, 0.25))
-    return np.vstack([ear[: half + extra], ear[half - extra :]])
-
-
-def _grow_ear(rng: Generator, crop: _Crop, source: np.ndarray, tint: float) -> _Ear:
-    source = source[:: rng.choice([1, -1]), :: rng.choice([1, -1])]
-    source = _lengthened(source, rng) if len(source) < 4 * source.shape[1] else source
-    length = int(crop.ear_px)
-    aspect = np.clip(len(source) / source.shape[1] * rng.uniform(0.75, 1.35), 3, 7.5)
-    width = int(length / aspect)
-    source = cv2.resize(source, (width, length), interpolation=cv2.INTER_CUBIC)
-    colours, alpha = np.ascontiguousarray(source[..., :3]), np.ascontiguousarray(source[..., 3])
-    # Sharpening brings back the creases that a near ear shows.
-    sharpening = rng.uniform(0, 1.3)
-    smooth = cv2.blur(colours, (width // 3 | 1,) * 2)
-    colours = cv2.addWeighted(colours, 1 + sharpening, smooth, -sharpening, 0)
-    tinted = _tinted(colours, crop.ear_shades, crop.contrast, alpha // 200)
-    colours = cv2.addWeighted(tinted, tint, colours, 1 - tint, 0)
-    if rng.random() < 0.6:  # cut edges are smooth, where real spikelets stand out
-        across = np.abs(np.linspace(-1, 1, width, dtype=np.float32))
-        ranks = np.linspace(0, rng.uniform(7, 12), length, dtype=np.float32)[:, None]
-        teeth = (ranks + 0.5 * (np.arange(width) < width / 2)) % 1 * rng.uniform(0.1, 0.45)
-        outline = alpha.mean(1, keepdims=True) / 255 + 0.12
-        alpha = alpha * (across < outline * (1 - teeth))
-    # One flank is in the sun, and neighbours cast patches of shade.
-    flanks = rng.normal(0, 0.2) * np.array([-1, 0, 1]) + rng.normal(0, 0.12, (5, 3))
-    light = cv2.resize(np.exp(flanks, dtype=np.float32), (width, length))
-    layer = np.dstack([as_bytes(colours * light[..., None]), alpha])
-    layer = cv2.cvtColor(layer, cv2.COLOR_RGBA2mRGBA)
-
-    bend = np.clip(abs(rng.normal(0, 0.1 + 0.7 * crop.nod_rad)), 0.02, 1.7)
-    radius = length / bend
-    size = (width + int(radius * (1 - np.cos(bend))), length + width // 2)
-    rows, columns = np.mgrid[: size[1], : size[0]].astype(np.float32)
-    reach, angle = cv2.cartToPolar(np.float32(radius + width / 2) - columns, length - rows)
-    from_x, from_y = np.float32(radius + width / 2) - reach, length - angle * np.float32(radius)
-    from_x += cv2.resize(
-        rng.normal(0, 0.04 * width, (12, 3)).astype(np.float32), size
-    )  # unevenness
-    turns = np.linspace(0, bend, 16)
-    axis = np.c_[width / 2 + radius * (1 - np.cos(turns)), length - radius * np.sin(turns)]
-    return _Ear(cv2.remap(layer, from_x, from_y, cv2.INTER_LINEAR), axis)
-
-
 class _Stage:
     """A picture built from the back forwards, which remembers the ear that each pixel shows."""
 
-    def __init__(self, rng: Generator, crop: _Crop, picture: np.ndarray) -> None:
+    def __init__(self, rng: Generator, crop: Crop, picture: np.ndarray) -> None:
         self.rng, self.crop, self.picture = rng, crop, picture
         self.owners = np.zeros(picture.shape[:2], np.uint8)
         self.ears: list[tuple[tuple[slice, slice], int]] = []  # where each lies, and its area
@@ -156,7 +42,7 @@ class _Stage:
 
     def stem(self, neck: np.ndarray, angle: float, length: float, light: float) -> None:
         upright = self.crop.lean_rad + self.rng.normal(0, 0.05 + 0.15 * self.crop.nod_rad)
-        angles = upright + (angle - upright) * np.exp(-np.arange(14) / 2)
+        angles = upright + (angle - upright) * np.exp(-np.arange(14) / self.rng.uniform(0.4, 2.5))
         steps = heading(angles) * np.geomspace(0.08 * length, SIDE_PX / 3, 14)[:, None]
         line = np.vstack([neck, neck - steps.cumsum(0)])
         width = max(round(length * self.rng.uniform(0.018, 0.04)), 1)
@@ -187,7 +73,7 @@ class _Stage:
         lines = list(fixed_point(np.stack([starts, ends], 1)))
         cv2.polylines(self.picture, lines, False, ink, 1 + (length > 300), shift=3)
 
-    def plant(self, ear: _Ear, centre: np.ndarray, size: float, light: float) -> None:
+    def plant(self, ear: Ear, centre: np.ndarray, size: float, light: float) -> None:
         rng, crop = self.rng, self.crop
         nod, length = rng.normal(0, crop.nod_rad), size * crop.ear_px
         angle = crop.lean_rad + nod
@@ -225,13 +111,13 @@ def _scenery(rng: Generator, textures: Textures, zoom: float, squash: float = 1)
     return patch(picture, rng, (SIDE_PX // 2,) * 2, zoom, squash)
 
 
-def _backdrop(rng: Generator, crop: _Crop, textures: Textures, horizon_px: float) -> np.ndarray:
+def _backdrop(rng: Generator, crop: Crop, textures: Textures, horizon_px: float) -> np.ndarray:
     """Sky or a landscape, over ground that is mostly the crop's own colour."""
     size = (SIDE_PX // 2,) * 2
     ground = _scenery(rng, textures, rng.uniform(0.7, 1.6), rng.choice([1, 3, 8]))
     if rng.random() < 0.8:
         everywhere = np.ones(size, np.uint8)
-        ground = _tinted(ground, crop.leaf_shades, rng.uniform(0.1, 0.6), everywhere)
+        ground = tinted(ground, crop.leaf_shades, rng.uniform(0.1, 0.6), everywhere)
         ground = cv2.convertScaleAbs(ground, alpha=rng.uniform(0.4, 1.35))
     if rng.random() < 0.5:
         ground = cv2.stackBlur(ground, (int(rng.uniform(3, 30)) | 1,) * 2)
@@ -239,7 +125,7 @@ def _backdrop(rng: Generator, crop: _Crop, textures: Textures, horizon_px: float
         if rng.random() < 0.25:
             sky = cv2.blur(_scenery(rng, textures, 1.3), (int(rng.integers(1, 14)),) * 2)
         else:
-            top, bottom = (_between(SKY_COLOURS, place) for place in rng.uniform(0, 6, 2))
+            top, bottom = (between(SKY_COLOURS, place) for place in rng.uniform(0, 6, 2))
             clear = np.linspace(top, bottom, size[1], dtype=np.float32)[:, None]
             billows = clouds(rng, size, rng.uniform(0.5, 0.85))
             billows = cv2.resize(billows[:, : int(size[0] / rng.uniform(1, 4))], size)
@@ -251,14 +137,14 @@ def _backdrop(rng: Generator, crop: _Crop, textures: Textures, horizon_px: float
     return cv2.resize(ground, None, fx=2, fy=2)
 
 
-def _decoy(rng: Generator, crop: _Crop, textures: Textures) -> np.ndarray:
+def _decoy(rng: Generator, crop: Crop, textures: Textures) -> np.ndarray:
     """A piece of some other plant, cut and tinted like an ear, so that neither gives ears away."""
     piece = _scenery(rng, textures, rng.uniform(1, 3))[:128, :128]
     turns = np.linspace(0, 2 * np.pi, rng.integers(3, 14), endpoint=False)
     corners = 64 + heading(turns) * rng.uniform(20, 64, (len(turns), 1)) * [rng.uniform(0.4, 1), 1]
     alpha = cv2.fillPoly(np.zeros((128, 128), np.uint8), [corners.astype(np.int32)], (255,))
     if rng.random() < 0.7:
-        piece = _tinted(piece, crop.ear_shades, crop.contrast, alpha)
+        piece = tinted(piece, crop.ear_shades, crop.contrast, alpha)
     return cv2.cvtColor(np.dstack([piece, alpha]), cv2.COLOR_RGBA2mRGBA)
 
 
@@ -266,10 +152,10 @@ def side_view(
     rng: Generator, cutouts: Sequence[np.ndarray], textures: Textures, headed: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """A picture and its ears' left, top, right and bottom. A crop not yet `headed` has none."""
-    open_sky = rng.random() < 0.42
+    open_sky = rng.random() < 0.5
     # Against the sky, an ear is known by its outline alone, even where no grains show.
-    distant = open_sky and rng.random() < 0.4
-    crop = _Crop.random(rng, open_sky and rng.random() < 0.25, distant)
+    distant = open_sky and rng.random() < 0.55
+    crop = Crop.random(rng, open_sky and rng.random() < 0.25, distant)
     top = rng.uniform(0.15, 0.55) * SIDE_PX if open_sky else -0.3 * crop.ear_px
     horizon = top + rng.uniform(-0.5, 2.5 + distant) * crop.ear_px if open_sky else 0
     stage = _Stage(rng, crop, _backdrop(rng, crop, textures, horizon))
@@ -279,7 +165,7 @@ def side_view(
         _drawn_ear(rng.integers(DRAWN_EARS)) if drawn else cutouts[int(rng.integers(len(cutouts)))]
         for _ in range(7 * headed)
     )
-    ears = [_grow_ear(rng, crop, source, tint) for source in sources]
+    ears = [grow_ear(rng, crop, source, tint) for source in sources]
     room = SIDE_PX * (SIDE_PX - top) / crop.ear_px**2
     # Seen from a little above, nearer ears stand lower in the picture.
     slant, shade = rng.uniform(0, 0.8), rng.uniform(0.55, 1)
@@ -322,7 +208,10 @@ def side_view(
 
     picture = cv2.resize(stage.picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     dapple = np.exp(
-        rng.uniform(0.02, 0.16) * clouds(rng, picture.shape[1::-1], rng.uniform(0.7, 1))
+        rng.uniform(0.02, 0.05 if distant else 0.16)
+        * clouds(rng, picture.shape[1::-1], rng.uniform(0.7, 1))
     )
+    if distant and rng.random() < 0.5:  # video compression wipes out grains and awns
+        picture = cv2.medianBlur(picture, 3)
     dapple[: int(max(horizon, 0) / 2)] **= 0.2
     return as_bytes(picture * dapple[..., None]), stage.boxes() / 2

@@ -20,10 +20,10 @@ MAX_EARS = 128  # in a crop; the rest would be taught as background, so none sho
 PHOTO_ZOOMS, SIDE_VIEW_ZOOMS = (0.55, 1.0, 2.0), (0.8, 1.0, 1.3)  # least, likeliest and most
 RIPENED_SHARE, DISTORTED_SHARE = 0.12, 0.03
 MIN_VISIBLE_SHARE = 0.2
-EMPTY_SHARE = 0.33  # of the rendered scenes, which show other plants and places
+EMPTY_SHARE = 0.27  # of the rendered scenes, which show other plants and places
 STALKS_SHARE, LOOKALIKE_SHARE, MISTAKEN_SHARE = 0.04, 0.15, 0.35  # of those
 UNHEADED_SHARE = 0.08  # of the side views
-SIDE_VIEW_POOL = 2800
+SIDE_VIEW_POOL = 3400
 EMPTY_ODDS = {"photo": 20.0, "panorama": 2, "sky": 0.3, "weedy_soil": 0.5, "chamber": 1}
 
 

@@ -25,7 +25,7 @@ def wheat_picture(example: Example) -> WheatPicture:
     picture = WheatPicture(example.read(), example.truth)
     scale = usual_scale(*picture.image.shape[:2])
     if len(picture.boxes):
-        box_px = np.median(np.sqrt((picture.boxes[:, 2:] - picture.boxes[:, :2]).prod(1)))
+        box_px = np.median((picture.boxes[:, 2:] - picture.boxes[:, :2]).max(1))
         scale = min(fitting_scale(box_px, scale), largest_scale(*picture.image.shape[:2]))
     return picture.scaled(scale)
 

@@ -6,7 +6,9 @@ from edge.core.assignment import quick_tree
 from edge.wheat.detecting.detections import SAME_EAR_IOU, Detections
 
 FREE_IOU = 0.3  # neighbouring ears often overlap this much
-CROWDING_SPREAD = 0.2  # beyond it, scores fall as in Gaussian Soft-NMS (Bodla et al. 2017)
+CROWDING_SPREAD = 0.15  # beyond it, scores fall as in Gaussian Soft-NMS (Bodla et al. 2017)
+BACKING_IOU = 0.6  # passes at other zooms box the same ear a little differently
+AGREEMENT_SHARE = 0.3  # of the score; more loses the ears that only one zoom suits
 # Boxes that overlap by FREE_IOU have centres within this share of the longer one's side.
 OVERLAP_REACH = 0.55
 
@@ -23,7 +25,7 @@ def _overlaps(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return first, second, width * height / (areas[first] + areas[second] - width * height)
 
 
-def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
+def merge_rows(rows: np.ndarray, min_score: float, passes: int = 1) -> Detections:
     """One detection per ear, best first, from rows of score, left, top, right and bottom."""
     if not len(rows):
         return Detections.none()
@@ -41,6 +43,10 @@ def merge_rows(rows: np.ndarray, min_score: float) -> Detections:
     totals = [np.bincount(ears, weights * side[voters]) for side in corners]
     voted = np.array(totals) / np.bincount(ears, weights)
     voted[2:] -= voted[:2]
+
+    if passes > 1:  # a false ear seldom shows in every pass
+        backing = scores + np.bincount(better, scores[worse] * (iou > BACKING_IOU), len(rows))
+        scores = scores - AGREEMENT_SHARE * (scores - backing / passes).clip(0)
 
     # Ears do overlap, so one that lies on a better one loses score rather than its place.
     crowding = np.zeros(len(rows))

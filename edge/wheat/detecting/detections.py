@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-# Where missed and false ears balance: after one pass on a frame, and the best of three on a photo.
-MIN_EAR_SCORE, MIN_PHOTO_SCORE = 0.35, 0.4
-SAME_EAR_IOU = 0.7
+# Where missed and false ears balance: after one pass on a frame, and several on a photo.
+MIN_EAR_SCORE, MIN_PHOTO_SCORE = 0.35, 0.45
+SAME_EAR_IOU = 0.7  # two ears seldom overlap this much
 
 
 @dataclass(frozen=True)

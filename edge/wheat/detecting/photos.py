@@ -1,5 +1,7 @@
 """The ears of a single photo, which has time for more passes of the network than a video frame."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from edge.core.images import rescale
@@ -10,7 +12,16 @@ from edge.wheat.detecting.detector import start_pass
 from edge.wheat.detecting.scale import usual_scale, working_scale
 
 # Zoom, and whether x and y are mirrored. Near and far ears differ in size, and so do the errors.
-PASSES = ((1.0, False, False), (1.3, True, True), (0.75, True, False))
+PASSES = (
+    (0.58, False, False),
+    (0.75, True, False),
+    (1.0, False, False),
+    (1.15, False, True),
+    (1.3, True, True),
+    (1.5, True, False),
+)
+# In an unfamiliar view every ear scores lower, so scores are raised until the best is as usual.
+PLAIN_EAR_SCORE, MAX_SCORE_GAIN = 0.85, 1.25
 
 
 def _rows(
@@ -29,6 +40,10 @@ def find_ears(runner: Runner, photo: np.ndarray, min_score: float) -> Detections
     scale = working_scale(runner, photo)
     if scale is None and min_score >= MIN_PHOTO_SCORE:
         return Detections.none()
+    most_gain = MAX_SCORE_GAIN if scale else 1
     scale = scale or usual_scale(*photo.shape[:2])
-    passes = [_rows(runner, photo, scale * zoom, mirrored, min_score) for zoom, *mirrored in PASSES]
-    return merge_rows(np.concatenate(passes), min_score)
+    floor = min_score / 2  # a doubtful box can still back a sure one
+    passes = [_rows(runner, photo, scale * zoom, mirrored, floor) for zoom, *mirrored in PASSES]
+    ears = merge_rows(np.concatenate(passes), min_score / most_gain, len(PASSES))
+    gain = np.clip(PLAIN_EAR_SCORE / ears.scores.max(initial=1e-6), 1, most_gain)
+    return replace(ears, scores=gain * ears.scores)[gain * ears.scores >= min_score]

@@ -9,11 +9,11 @@ from edge.inference.runner import Runner
 from edge.wheat.detecting.detections import MIN_EAR_SCORE, Detections
 from edge.wheat.detecting.detector import start_detecting
 
-# An ear's size is the side of a square with its box's area.
-GOOD_EAR_PX = (32, 48)  # the network is most accurate when the median ear is this large
-EAR_MM = 40  # the same measure, for an ear of 90 by 15 mm at a slant
+# An ear's length is taken as the longer side of its box.
+GOOD_EAR_PX = (33, 70)  # the network is most accurate when the median ear is this long
+EAR_MM = 70  # an ear of 90 mm at a slant
 USUAL_SHORT_SIDE_PX = 512  # that of the training photos
-MIN_EVIDENCE = 0.02  # other plants seldom give as much; see `_evidence`
+MIN_EVIDENCE = 0.015  # other plants seldom give as much; see `_evidence`
 SEARCH_AGAIN_S = 2.0  # a search costs about five frames
 
 
@@ -27,7 +27,7 @@ def largest_scale(height: int, width: int) -> float:
 
 
 def fitting_scale(ear_px: float, preferred: float) -> float:
-    """The scale nearest the preferred one at which ears of this size are found well."""
+    """The scale nearest the preferred one at which ears of this length are found well."""
     return float(np.clip(preferred, *np.divide(GOOD_EAR_PX, ear_px)))
 
 
@@ -59,7 +59,8 @@ def working_scale(
         found.append(ears.scaled(1 / scale))
         ears = Detections.concatenate(found)
         if (evidence := _evidence(ears, image)).sum() >= MIN_EVIDENCE:
-            best = min(fitting_scale(_weighted_median(ears.sizes_px, evidence), expected), largest)
+            ear_px = _weighted_median(ears.sides_px.max(1), evidence)
+            best = min(fitting_scale(ear_px, expected), largest)
             if scale >= max(best, expected):  # else smaller ears may yet appear
                 break
         scale *= 2
