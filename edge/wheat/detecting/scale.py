@@ -49,9 +49,10 @@ def working_scale(
 
     The whole picture is searched, from a quarter of the expected scale upwards in doublings.
     """
-    expected, largest = usual_scale(*image.shape[:2]), largest_scale(*image.shape[:2])
+    usual, largest = usual_scale(*image.shape[:2]), largest_scale(*image.shape[:2])
+    expected = usual
     if mm_per_px:
-        expected = min(fitting_scale(EAR_MM / mm_per_px, expected), largest)
+        expected = min(fitting_scale(EAR_MM / mm_per_px, usual), largest)
         largest = min(largest, 2 * expected)
     found, best, scale = [], None, expected / 4
     while scale <= largest:
@@ -60,7 +61,7 @@ def working_scale(
         ears = Detections.concatenate(found)
         if (evidence := _evidence(ears, image)).sum() >= MIN_EVIDENCE:
             ear_px = _weighted_median(ears.sides_px.max(1), evidence)
-            best = min(fitting_scale(ear_px, expected), largest)
+            best = min(fitting_scale(ear_px, usual), largest)
             if scale >= max(best, expected):  # else smaller ears may yet appear
                 break
         scale *= 2
