@@ -16,7 +16,7 @@ BLOCK_PX = 5
 MIN_CORRELATION = 0.6  # of a block with its match; sensor noise seldom reaches this
 NOISE_LEVELS = 1.0  # so that blocks with no texture at all do not correlate
 MIN_PATCH_PIXELS = 30  # at one depth; chance matches come in smaller patches
-FURTHEST_MM = 6000.0  # beyond this, a quarter pixel moves a ZED's point by a hand's width
+MIN_DISPARITY_PX = 10  # any further, and a quarter pixel is over 2.5% of the distance
 
 
 def _correlation(left: np.ndarray, right: np.ndarray, disparity: np.ndarray) -> np.ndarray:
@@ -56,5 +56,5 @@ def point_cloud(
     doubtful |= cv2.erode(left, np.ones((BLOCK_PX + 2,) * 2, np.uint8)) == 0
     sixteenths[doubtful] = 0
     cv2.filterSpeckles(sixteenths, 0, MIN_PATCH_PIXELS, 16)
-    rows, columns = np.nonzero(sixteenths > 16 * small.depth_times_disparity / FURTHEST_MM)
+    rows, columns = np.nonzero(sixteenths > 16 * MIN_DISPARITY_PX)
     return small.triangulate(np.c_[columns - search, rows], sixteenths[rows, columns] / 16)
