@@ -7,7 +7,7 @@ demo: .venv/.runtime
 	$(BIN)/cropstand demo $(ARGS)
 
 test: .venv/.development
-	$(BIN)/pytest -n2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n2 --dist loadfile $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

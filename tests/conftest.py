@@ -4,6 +4,8 @@ from contextlib import closing
 
 import hypothesis
 import pytest
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from tests.support import CROPSTAND, STAND_INS, Mosquitto
 
@@ -11,6 +13,8 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
 )
 hypothesis.settings.load_profile("seeded")
+# Hypothesis also draws the constants of whatever is imported, which varies with the tests' order.
+providers._get_local_constants = Constants
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from edge.core.errors import UserError
 from edge.corn.detecting import keypoints
 from models.data.corn_targets import UNKNOWN, targets
+from models.data.organs import CornPicture
 from models.labels.folder import read_examples
 from models.labels.splits import refuse_repeats, split
 
@@ -177,7 +178,10 @@ def test_the_papers_seven_keypoints(tmp_path, shapes):
 def test_midribs_that_nobody_marked_stay_out_of_the_loss(tmp_path):
     cells = np.indices((16, 32))[::-1].reshape(2, -1).T * 8 + 4.0
     priors = np.c_[cells, np.tile([64, 64, 8], (len(cells), 1))]
-    maps = targets(read_corn(tmp_path, seven_keypoints()), (256, 128), priors)
+    labelled = CornPicture(
+        np.zeros((128, 256, 3), np.uint8), read_corn(tmp_path, seven_keypoints())
+    )
+    maps = targets(labelled, (256, 128), priors)
     assert np.isnan(maps["points"][:, keypoints.INNER]).all()
     assert set(np.unique(maps["ridges"][keypoints.LEAF_MAP])) == {UNKNOWN, 0}
     objectness = maps["objectness"].reshape(16, 32)

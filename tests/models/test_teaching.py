@@ -32,7 +32,7 @@ def prelabelled(crop, pictures, folder):
 
 def test_corn_from_pictures_to_pruned_weights(tmp_path):
     data = prelabelled("corn", [corn_row(seed, 2).left for seed in (21, 22, 23)], tmp_path)
-    assert [(~own.truth.is_leaf).sum() for own in read_examples(data, "corn")] == [2, 2, 2]
+    assert [(~example.truth.is_leaf).sum() for example in read_examples(data, "corn")] == [2, 2, 2]
     assert float(train("evaluate", "corn", data).split()[2].rstrip(",")) > 0.8
 
     train(
@@ -111,6 +111,6 @@ def test_only_a_gain_beyond_chance_is_called_better(after, verdict):
 
 def test_average_precision_by_hand():
     likeness = np.array([[0.9, 0], [0.8, 0], [0, 0.6]])  # a hit, its repeat, another hit
-    own = Outcome.of(np.array([0.9, 0.8, 0.7]), likeness, np.array([0.5]), (3, 2))
-    assert own.average_precision == pytest.approx((51 + 50 * 2 / 3) / 101)
-    assert own.count_error == 0.5
+    scored = Outcome.of(np.array([0.9, 0.8, 0.7]), likeness, np.array([0.5]), (3, 2))
+    assert scored.average_precision == pytest.approx((51 + 50 * 2 / 3) / 101)
+    assert scored.count_error == 0.5

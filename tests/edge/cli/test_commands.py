@@ -169,7 +169,7 @@ def test_detections_as_people_save_them(tmp_path):
         [1],
     )
     for line in (
-        "0,-1,1,1,5,5,1",
+        "-1,-1,1,1,5,5,1",
         "9e9,-1,1,1,5,5,1",
         "1,-1,nan,1,5,5,1",
         "1,-1,1,1,-5,5,1",
