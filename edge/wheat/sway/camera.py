@@ -81,7 +81,9 @@ def track_steps(tracks: list[Track], frame_count: int) -> tuple[np.ndarray, np.n
 def _medians(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Of the known values along the first axis, or 0. Many times faster than nanmedian."""
     ranked = np.sort(np.where(known, values, np.inf), 0)
-    return np.nan_to_num(np.take_along_axis(ranked, known.sum(0)[None] // 2, 0)[0], posinf=0)
+    count = known.sum(0)
+    middles = np.take_along_axis(ranked, np.array([(count - 1) // 2, count // 2]), 0)
+    return np.nan_to_num(middles.mean(0), posinf=0)
 
 
 def _travels(steps_px: np.ndarray, least_px: float) -> bool:

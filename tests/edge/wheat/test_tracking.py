@@ -16,6 +16,7 @@ from edge.formats.mot import read_detections
 from edge.outputs.messages.bodies import wheat_messages
 from edge.wheat.analysis import analyse
 from edge.wheat.detecting.detections import Detections
+from edge.wheat.sway.camera import TRAVELLING, find_camera_motion
 from edge.wheat.tracking.rooted_tracker import RootedTracker
 from edge.wheat.tracking.trackers import TRACKERS
 from edge.wheat.tracking.window import TrackedFrame, Window
@@ -87,6 +88,15 @@ def test_still_brief_and_travelling_views_give_no_frequency(field):
         result = ears.measure()
         assert result.traits["ears_with_frequency"] == 0
         assert reason in result.traits["median_frequency_hz"].reason
+
+
+@pytest.mark.parametrize("count", [2, 4, 6])
+def test_the_jitter_of_a_few_ears_is_not_a_travelling_camera(count):
+    rng = np.random.default_rng(count)
+    steps = np.diff(rng.normal(0, 1, (241, count, 2)), axis=0)
+    assert (
+        find_camera_motion(rng.uniform(0, 300, (count, 2)), steps, None).unknown is not TRAVELLING
+    )
 
 
 def test_the_papers_tracker_follows_a_light_breeze_but_loses_to_the_default_in_a_gale(field):
