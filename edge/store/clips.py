@@ -11,7 +11,8 @@ from edge.capture.frame import Frame
 from edge.formats.video_writer import VideoWriter
 from edge.store.kept import side_by_side
 
-QUALITY, PRESET = 25, "ultrafast"  # an Orin Nano has no hardware encoder
+PRESET = "ultrafast"  # an Orin Nano has no hardware encoder
+QUALITY = 20  # any coarser, and the blocks of this preset are taken for ears
 MOST_WAITING = 15  # frames
 NOMINAL_FPS = 30  # the frames carry their own times
 CLIP_ERRORS = (av.FFmpegError, TimeoutError)
