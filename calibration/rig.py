@@ -21,6 +21,11 @@ class Lens:
     ) -> "Lens":
         return Lens(np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1.0]]), np.array(distortion, float))
 
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Where (n, 3) points in its camera's frame lie in its raw picture."""
+        still = np.zeros(3)
+        return cv2.projectPoints(points, still, still, self.matrix, self.distortion)[0][:, 0]
+
     def turned(self, height: int) -> "Lens":
         """For its pictures, of this height, turned clockwise by a quarter."""
         (fx, _, cx), (_, fy, cy), _ = self.matrix
@@ -150,9 +155,8 @@ class RectifiedEye:
     def raw_points(self, rectified_px: np.ndarray) -> np.ndarray:
         if not rectified_px.size:
             return rectified_px
-        rays, still = self.rays(rectified_px.reshape(-1, 2)), np.zeros(3)
-        moved = cv2.projectPoints(rays, still, still, self.lens.matrix, self.lens.distortion)[0]
-        return moved.reshape(rectified_px.shape)
+        rays = self.rays(rectified_px.reshape(-1, 2))
+        return self.lens.project(rays).reshape(rectified_px.shape)
 
     def rays(self, rectified_px: np.ndarray) -> np.ndarray:
         """In the real camera's frame, each with a rectified depth of 1."""

@@ -12,6 +12,7 @@ from calibration.rig import RectifiedPair, Window
 from edge.core.images import rescale
 
 WORKING_PIXELS = 960 * 540  # enough to show a tassel from 3 m
+NEAREST_MM = 450.0  # no stand is nearer to its crop
 BLOCK_PX = 5
 MIN_CORRELATION = 0.6  # of a block with its match; sensor noise seldom reaches this
 NOISE_LEVELS = 1.0  # so that blocks with no texture at all do not correlate

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from calibration.rig import StereoRig
-from edge.canopy.cloud import WORKING_PIXELS, point_cloud
+from edge.canopy.cloud import NEAREST_MM, WORKING_PIXELS, point_cloud
 
-NEAREST_MM = 450.0  # no stand is nearer to its crop
 ROUGHNESS = 0.06  # of the distance, so that clods and a wheat canopy still count as a plane
 MIN_SHARE = 0.05  # of the picture
 LEVEL_DEG = 25.0  # more than a field's slope and the fit's error together

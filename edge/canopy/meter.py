@@ -15,7 +15,7 @@ from edge.core import clock, timing, traits
 from edge.core.alerts import Alert
 from edge.core.growth import NO_SEASON, growth_mm_day
 from edge.core.site import Plot, Site, plot_fields
-from edge.core.traits import Missing, Value, Values
+from edge.core.traits import NO_GRAVITY, Missing, Value, Values
 
 MIN_POINTS = 1000  # of half a million pixels; with fewer, the eyes do not match
 SOIL_TOLERANCE_MM = 150.0  # a flat layer this far above the known soil is a closed canopy
@@ -81,7 +81,7 @@ class CanopyMeter:
         if rig is None or frame.right is None:
             reason = frame.no_depth
         elif up is None:
-            reason = Missing("gravity is not known")
+            reason = NO_GRAVITY
         elif len(points := self._cloud(frame, rig)) < MIN_POINTS:
             reason = Missing("the eyes do not match")
         else:
@@ -90,11 +90,14 @@ class CanopyMeter:
                 points = points[soil.heights_mm(points) > 2 * LAYER_MM]
             results: list[tuple[Value, Value]] = []
             for plot in self._site.areas:
+                if blind := frame.blind_to(plot):
+                    results.append((blind, blind))
+                    continue
                 foliage, roots = (
                     points_within(self._habit, plot, part, rig, soil) for part in (points, roots_mm)
                 )
                 tops = plot_tops(self._habit, foliage, plot, rig, up, roots)
-                if isinstance(tops := frame.blind_to(plot) or tops, Missing):
+                if isinstance(tops, Missing):
                     results.append((tops, tops))
                 else:
                     height = float(np.median(soil.heights_mm(tops))) if soil else NO_SOIL

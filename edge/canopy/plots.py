@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from calibration.rig import StereoRig
+from edge.canopy.cloud import NEAREST_MM
 from edge.canopy.soil import Soil
 from edge.canopy.tops import find_tops
 from edge.core.polylines import unit
@@ -29,12 +30,7 @@ class Habit:
 
 
 CORN = Habit(nearest_mm=700, least_gap_mm=120, placed_by_root=True)
-WHEAT = Habit(nearest_mm=450, least_gap_mm=60, placed_by_root=False)
-
-
-def _pixels(rig: StereoRig, points_mm: np.ndarray) -> np.ndarray:
-    still = np.zeros(3)
-    return cv2.projectPoints(points_mm, still, still, rig.left.matrix, rig.left.distortion)[0][:, 0]
+WHEAT = Habit(nearest_mm=NEAREST_MM, least_gap_mm=60, placed_by_root=False)
 
 
 def _from_above(points_mm: np.ndarray, up: np.ndarray) -> np.ndarray:
@@ -99,7 +95,7 @@ def plot_tops(
     if len(levels) < MIN_PLOT_POINTS:
         return NOTHING_STANDS
     tops = points_mm[find_tops(ground, levels, habit.least_gap_mm)]
-    higher_px = _pixels(rig, tops + EDGE_SHARE * tops[:, 2:] * up)
+    higher_px = rig.left.project(tops + EDGE_SHARE * tops[:, 2:] * up)
     # Those that are cut off are the tallest, so a few of them leave the median as it is.
     if ((higher_px < 0) | (higher_px > rig.size)).any(1).mean() >= 0.5:
         return Missing("the canopy's top is out of the picture")

@@ -15,6 +15,8 @@ class Missing:
     reason: str
 
 
+NO_GRAVITY = Missing("gravity is not known")
+
 Value = float | Missing
 Values = Mapping[str, Value]
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from edge.core import polylines, traits
-from edge.core.traits import Missing, Value
+from edge.core.traits import NO_GRAVITY, Missing, Value
 from edge.corn.confidence import probability
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.detecting.outline import Outline
@@ -139,9 +139,7 @@ def measure_plant(
         "ear_height_mm": ear_height,
         "flag_leaf_height_mm": flag_height,
         "ear_ratio": traits.derive(lambda ear: ear / along[-1], ear_height),
-        "lean_deg": Missing("gravity is not known")
-        if up is None
-        else _angle_deg(stem[-1] - stem[0], up),
+        "lean_deg": NO_GRAVITY if up is None else _angle_deg(stem[-1] - stem[0], up),
         "distance_mm": stem[0, 2],
         "paper_height_mm": polylines.length(np.array([stem[0], *joints, stem[-1]])),
     }

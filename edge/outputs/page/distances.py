@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
-from edge.canopy.cloud import point_cloud
+from edge.canopy.cloud import NEAREST_MM, point_cloud
 from edge.capture.frame import Frame
 
 CELLS = 96  # along the picture's longer side: four pixels each on a phone
-NEAREST_MM = 450.0
 EVERY_NTH_POINT = 3  # more would only slow the projection
 MIN_CELL_POINTS = 3
 
@@ -23,8 +21,7 @@ def distance_grid(frame: Frame) -> dict[str, Any]:
     grid = np.zeros(rows * columns, int)
     points = point_cloud(frame.eyes(), frame.rig.rectified, NEAREST_MM)[::EVERY_NTH_POINT].copy()
     if len(points):
-        lens, still = frame.rig.left, np.zeros(3)
-        px = cv2.projectPoints(points, still, still, lens.matrix, lens.distortion)[0][:, 0]
+        px = frame.rig.left.project(points)
         inside = ((px >= 0) & (px < frame.size)).all(1)
         cells, distances = (px[inside] // cell_px).astype(int) @ (1, columns), points[inside, 2]
         order = np.lexsort((distances, cells))

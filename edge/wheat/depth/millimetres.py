@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from calibration.rig import StereoRig
 from edge.core import polylines
-from edge.core.traits import Missing, Value, derive
+from edge.core.traits import NO_GRAVITY, Missing, Value, derive
 from edge.wheat.depth.ear_depth import matched_frames_share
 from edge.wheat.sway.ears import Ear
 from edge.wheat.tracking.tracks import noise_samples
@@ -17,8 +17,6 @@ MIN_MATCHED_SHARE = 0.5  # of the tries: an ear that fails more often has false 
 DEPTH_SMOOTHING_S = 0.07  # about one match, which leaves most of a swing
 # In a flatter view, far ears hide behind near ones and the count no longer covers the area.
 MIN_DEPRESSION_DEG = 25.0
-
-NO_GRAVITY = Missing("gravity is not known")
 
 
 def _rays(rig: StereoRig, px: np.ndarray) -> np.ndarray:
