@@ -10,7 +10,7 @@ from edge.canopy.cloud import NEAREST_MM, WORKING_PIXELS, point_cloud
 ROUGHNESS = 0.06  # of the distance, so that clods and a wheat canopy still count as a plane
 MIN_SHARE = 0.05  # of the picture
 LEVEL_DEG = 25.0  # more than a field's slope and the fit's error together
-STEP, TRIALS, MOST_PLANES = 32, 300, 4
+STEP, TRIALS, MOST_PLANES = 16, 300, 4
 
 
 def _planes(points: np.ndarray, least_points: float) -> Iterator[np.ndarray]:
@@ -40,7 +40,7 @@ def angle_to_ground_deg(
     A camera sees soil or a canopy from above, so near 180 degrees `up` really points down.
     """
     points = point_cloud(eyes, rig.rectified, NEAREST_MM)[::STEP]
-    pixels = min(rig.size[0] * rig.size[1], WORKING_PIXELS)
+    pixels = min(rig.size[0] * rig.size[1], WORKING_PIXELS) / 2
     for normal in _planes(points, MIN_SHARE * pixels / STEP):
         angle = float(np.degrees(np.arccos(np.clip(normal @ up, -1, 1))))
         if min(angle, 180 - angle) < LEVEL_DEG:

@@ -17,7 +17,7 @@ from edge.core.growth import NO_SEASON, growth_mm_day
 from edge.core.site import Plot, Site, plot_fields
 from edge.core.traits import NO_GRAVITY, Missing, Value, Values
 
-MIN_POINTS = 1000  # of half a million pixels; with fewer, the eyes do not match
+MIN_POINTS = 500  # of a quarter of a million pixels; with fewer, the eyes do not match
 SOIL_TOLERANCE_MM = 150.0  # a flat layer this far above the known soil is a closed canopy
 SOIL_KEY = "soil"
 

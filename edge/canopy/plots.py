@@ -13,7 +13,7 @@ from edge.core.polylines import unit
 from edge.core.site import Plot
 from edge.core.traits import Missing
 
-MIN_PLOT_POINTS = 100  # about one seedling at 3 m
+MIN_PLOT_POINTS = 50  # about one seedling at 3 m
 ROW_DEPTH_MM = 700.0  # less than the usual 760 mm from one row of corn to the next
 MAX_SIDE_VIEW_DEG = 45.0  # looking down more steeply, a camera has no front row
 EDGE_SHARE = 0.03  # of a top's distance: one this near the picture's edge may be cut off
