@@ -172,8 +172,10 @@ class Upsampler(nn.Module):
         shifts = (slice(0, -2), slice(1, -1), slice(2, None))
         around = torch.stack([padded[..., y, x] for y in shifts for x in shifts], 1)
         batch, _, height, width = guide.shape
-        shares = self.mix(guide).reshape(batch, 9, STRIDE**2, height, width).softmax(1)
-        return pixel_shuffle((shares * around).sum(1), STRIDE)
+        logits = self.mix(guide).reshape(batch, 9, STRIDE**2, height, width)
+        # A softmax, written out since ONNX Runtime's own is slow over so short an axis.
+        shares = (logits - logits.amax(1, keepdim=True)).exp()
+        return pixel_shuffle((shares * around).sum(1) / shares.sum(1), STRIDE)
 
 
 class PsmNet(nn.Module):
