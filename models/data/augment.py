@@ -66,6 +66,15 @@ def distort(image: np.ndarray, rng: Generator) -> np.ndarray:
     return image
 
 
+def streak(image: np.ndarray, rng: Generator, length_px: float) -> np.ndarray:
+    """Motion blur, in any direction."""
+    middle, turn = int(length_px / 2) + 1, rng.uniform(0, np.pi)
+    reach = (length_px / 2 * np.array([np.cos(turn), np.sin(turn)])).round().astype(int)
+    kernel = np.zeros((2 * middle + 1,) * 2, np.float32)
+    cv2.line(kernel, (middle - reach).tolist(), (middle + reach).tolist(), (1,))
+    return cv2.filter2D(image, -1, kernel / kernel.sum())
+
+
 def degrade(image: np.ndarray, rng: Generator, share: float = 0.25) -> np.ndarray:
     """Blur or sharpening, sensor noise and JPEG, each on about `share` of images."""
     if rng.random() < 1.5 * share:

@@ -7,21 +7,18 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from models.data.textures import Textures, patch
-from models.data.varieties import Crop, Ear, between, grow_ear, tinted
+from models.data.augment import streak
+from models.data.landscapes import SIDE_PX, backdrop, scenery
+from models.data.textures import Textures
+from models.data.varieties import Crop, Ear, grow_ear, tinted
 from models.scenes.backdrops import as_bytes, clouds
 from models.scenes.ears import draw_ear
 from models.scenes.raster import blend, placement, warp_layer
 from models.scenes.strokes import fixed_point, heading
 
-SIDE_PX = 640  # scenes are drawn large and then halved, which hides the cut edges
 DRAWN_EARS, DRAWN_SHARE = 300, 0.3
 MIN_VISIBLE_SHARE = 0.4  # an ear hidden further than this is background
 MAX_PLANTS = 110  # in one layer
-SKY_COLOURS = np.array([
-    (200, 100, 40), (235, 165, 90), (245, 205, 160), (250, 250, 250), (215, 210, 205),
-    (140, 125, 115), (165, 215, 250),
-])  # fmt: skip
 
 
 @cache
@@ -106,40 +103,9 @@ class _Stage:
         return np.array(boxes, float).reshape(-1, 4)
 
 
-def _scenery(rng: Generator, textures: Textures, zoom: float, squash: float = 1) -> np.ndarray:
-    picture = textures.pick(rng, {"photo": 8, "panorama": 1})
-    return patch(picture, rng, (SIDE_PX // 2,) * 2, zoom, squash)
-
-
-def _backdrop(rng: Generator, crop: Crop, textures: Textures, horizon_px: float) -> np.ndarray:
-    """Sky or a landscape, over ground that is mostly the crop's own colour."""
-    size = (SIDE_PX // 2,) * 2
-    ground = _scenery(rng, textures, rng.uniform(0.7, 1.6), rng.choice([1, 3, 8]))
-    if rng.random() < 0.8:
-        everywhere = np.ones(size, np.uint8)
-        ground = tinted(ground, crop.leaf_shades, rng.uniform(0.1, 0.6), everywhere)
-        ground = cv2.convertScaleAbs(ground, alpha=rng.uniform(0.4, 1.35))
-    if rng.random() < 0.5:
-        ground = cv2.stackBlur(ground, (int(rng.uniform(3, 30)) | 1,) * 2)
-    if horizon_px > 0:
-        if rng.random() < 0.25:
-            sky = cv2.blur(_scenery(rng, textures, 1.3), (int(rng.integers(1, 14)),) * 2)
-        else:
-            top, bottom = (between(SKY_COLOURS, place) for place in rng.uniform(0, 6, 2))
-            clear = np.linspace(top, bottom, size[1], dtype=np.float32)[:, None]
-            billows = clouds(rng, size, rng.uniform(0.5, 0.85))
-            billows = cv2.resize(billows[:, : int(size[0] / rng.uniform(1, 4))], size)
-            cover = (billows * rng.uniform(0.4, 1.5) + rng.uniform(-2, 0.5)).clip(0, 1)[..., None]
-            sky = as_bytes(clear + (rng.uniform(170, 255) - clear) * cover)
-        share = ((horizon_px / 2 - np.arange(size[1])) / rng.uniform(2, 30)).clip(0, 1)
-        weights = np.tile(share.astype(np.float32)[:, None], size[0])
-        ground = cv2.blendLinear(sky, ground, weights, 1 - weights)
-    return cv2.resize(ground, None, fx=2, fy=2)
-
-
 def _decoy(rng: Generator, crop: Crop, textures: Textures) -> np.ndarray:
     """A piece of some other plant, cut and tinted like an ear, so that neither gives ears away."""
-    piece = _scenery(rng, textures, rng.uniform(1, 3))[:128, :128]
+    piece = scenery(rng, textures, rng.uniform(1, 3))[:128, :128]
     turns = np.linspace(0, 2 * np.pi, rng.integers(3, 14), endpoint=False)
     corners = 64 + heading(turns) * rng.uniform(20, 64, (len(turns), 1)) * [rng.uniform(0.4, 1), 1]
     alpha = cv2.fillPoly(np.zeros((128, 128), np.uint8), [corners.astype(np.int32)], (255,))
@@ -158,7 +124,7 @@ def side_view(
     crop = Crop.random(rng, open_sky and rng.random() < 0.25, distant)
     top = rng.uniform(0.15, 0.55) * SIDE_PX if open_sky else -0.3 * crop.ear_px
     horizon = top + rng.uniform(-0.5, 2.5 + distant) * crop.ear_px if open_sky else 0
-    stage = _Stage(rng, crop, _backdrop(rng, crop, textures, horizon))
+    stage = _Stage(rng, crop, backdrop(rng, crop, textures, horizon))
     drawn = not cutouts or rng.random() < DRAWN_SHARE
     tint = 1 if drawn else min(rng.uniform(0.5, 1.4), 1)
     sources = (
@@ -171,17 +137,24 @@ def side_view(
     slant, shade = rng.uniform(0, 0.8), rng.uniform(0.55, 1)
 
     def sow(
-        count: float, smallest: float, largest: float, with_ears: bool, top: float = top
+        count: float,
+        smallest: float,
+        largest: float,
+        with_ears: bool,
+        top: float = top,
+        bottom: float = SIDE_PX,
     ) -> None:
         count = int(min(count, MAX_PLANTS)) + 1
         for nearness in np.sort(rng.random(count)):
             size = smallest * (largest / smallest) ** nearness
             light = (shade + (1.08 - shade) * nearness) * rng.uniform(0.88, 1.12)
             drop = slant * nearness + (1 - slant) * rng.random()
-            place = np.array([rng.uniform(0, SIDE_PX), top + drop * (SIDE_PX - top)])
+            place = np.array([rng.uniform(0, SIDE_PX), top + drop * (bottom - top)])
             length = size * crop.ear_px
             if with_ears:
-                stage.plant(ears[rng.integers(len(ears))], place, size, light)
+                # An ear that turns its flank to the sun is much paler than one in its own shade.
+                sunlit = np.exp(rng.normal(0.1, 0.28)) if distant else 1
+                stage.plant(ears[rng.integers(len(ears))], place, size, light * sunlit)
             else:
                 stage.stem(place + np.array([0, length]), rng.normal(0, 0.3), length, light)
             for _ in range(rng.poisson(crop.leafiness * (0.5 if with_ears else 1) + (not headed))):
@@ -202,11 +175,17 @@ def side_view(
     count = room * np.exp(rng.triangular(-1.2, 1, 1.8) - distant)
     sow(count * 0.6, 0.55, 0.85, headed)
     stage.blur(crop.ear_px * rng.uniform(0, 0.15) ** 2)
+    if distant and rng.random() < 0.5:  # a few near ones stand well above the horizon
+        sow(rng.uniform(0, 5), 1.1, 1.8, headed, top - 1.2 * crop.ear_px, top + crop.ear_px)
     sow(count * 0.45, 0.8, 1.2, headed)
     if distant or rng.random() < 0.2:  # a soft lens, or a small picture enlarged
         stage.blur(crop.ear_px * rng.uniform(0.005, 0.03 if distant else 0.02))
 
     picture = cv2.resize(stage.picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    if rng.random() < (0.45 if distant else 0.1):  # gusts smear parts of the picture
+        smeared = streak(picture, rng, crop.ear_px * rng.uniform(0.02, 0.11))
+        share = (2 * clouds(rng, picture.shape[1::-1], 0.4) + 0.6).clip(0, 1).astype(np.float32)
+        picture = cv2.blendLinear(smeared, picture, share, 1 - share)
     dapple = np.exp(
         rng.uniform(0.02, 0.05 if distant else 0.16)
         * clouds(rng, picture.shape[1::-1], rng.uniform(0.7, 1))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.core.images import rescale
-from models.data.augment import degrade, distort, recolour, ripen
+from models.data.augment import degrade, distort, recolour, ripen, streak
 from models.data.pools import pool_seed
 from models.data.side_views import side_view
 from models.data.textures import Textures, patch
@@ -18,7 +18,7 @@ from models.scenes.lookalikes import with_lookalikes
 CROP_PX = 256
 MAX_EARS = 128  # in a crop; the rest would be taught as background, so none should have more
 PHOTO_ZOOMS, SIDE_VIEW_ZOOMS = (0.55, 1.0, 2.0), (0.8, 1.0, 1.3)  # least, likeliest and most
-RIPENED_SHARE, DISTORTED_SHARE = 0.12, 0.03
+RIPENED_SHARE, DISTORTED_SHARE, STREAKED_SHARE = 0.1, 0.03, 0.05
 MIN_VISIBLE_SHARE = 0.2
 EMPTY_SHARE = 0.27  # of the rendered scenes, which show other plants and places
 STALKS_SHARE, LOOKALIKE_SHARE, MISTAKEN_SHARE = 0.04, 0.15, 0.35  # of those
@@ -84,6 +84,7 @@ def random_crop(picture: WheatPicture, rng: Generator, linear: np.ndarray) -> Wh
 def _restyle(image: np.ndarray, rng: Generator) -> np.ndarray:
     image = ripen(image, rng) if rng.random() < RIPENED_SHARE else image
     image = distort(image, rng) if rng.random() < DISTORTED_SHARE else image
+    image = streak(image, rng, rng.uniform(2, 7)) if rng.random() < STREAKED_SHARE else image
     return degrade(recolour(image, rng, rng.uniform(0.2, 1.3)), rng, 0.15)
 
 
