@@ -22,9 +22,13 @@ def length(line: np.ndarray) -> float:
 
 
 def points_at(line: np.ndarray, distances: np.ndarray | float) -> np.ndarray:
-    """The points at these distances along the line, held at its ends."""
+    """The points at these distances along the line, held at its ends. Takes a batch."""
     along = arc_lengths(line)
-    return np.array([np.interp(distances, along, axis) for axis in line.T]).T
+    if line.ndim == 3:  # laid end to end, the lines are one
+        starts = (along[:, -1:] + 1).cumsum(0) - along[:, -1:]
+        distances, along = np.clip(distances, 0, along[:, -1:]) + starts, (along + starts).ravel()
+    axes = line.reshape(-1, line.shape[-1]).T
+    return np.stack([np.interp(distances, along, axis) for axis in axes], -1)
 
 
 def at_index(values: np.ndarray, index: float) -> np.ndarray:
@@ -34,7 +38,8 @@ def at_index(values: np.ndarray, index: float) -> np.ndarray:
 
 
 def resample(line: np.ndarray, count: int) -> np.ndarray:
-    return points_at(line, np.arange(count) * (length(line) / (count - 1)))
+    """Takes a batch."""
+    return points_at(line, np.arange(count) * (arc_lengths(line)[..., -1:] / (count - 1)))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

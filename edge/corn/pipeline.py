@@ -2,7 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections import deque
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from edge.core.traits import Missing, Value, Values
 from edge.corn.history import UNKNOWN_PLANT, Identity, PlantHistory
 from edge.corn.measuring.burst import Burst, MeasuredPlant, fuse
 from edge.corn.measuring.one_camera import NO_SCALE, PicturePlane, Scale, with_flattening_error
-from edge.corn.plants import NO_KNOWN_ROOTS, Plant, PlantFinder
+from edge.corn.plants import FRAMES_AT_ONCE, NO_KNOWN_ROOTS, Plant, PlantFinder
 from edge.corn.upright import Upright
 from edge.inference import networks
 from edge.pipeline.base import BLANK, Pipeline, Setup
@@ -73,7 +74,7 @@ class CornPipeline(Pipeline):
             else None
         )
         self._burst = Burst(burst_frames) if burst_frames else None
-        self._waiting: tuple[Frame, Callable[[], list[Plant]]] | None = None
+        self._waiting: deque[tuple[Frame, Future[list[Plant]]]] = deque()
         self._previewed_at = 0.0
 
     @property
@@ -86,12 +87,8 @@ class CornPipeline(Pipeline):
     def _gather(self, frame: Frame) -> bool:
         burst, frame = self._burst, self._upright.turn(frame)
         if burst is None or frame.time_s is None:
-            # The network starts on this frame while the one before is measured.
-            started = frame, self._finder.start(frame, self._known_roots_mm)
-            self._catch_up()
-            self._waiting = started
-            if not self._setup.batch:
-                self._catch_up()
+            self._waiting.append((frame, self._finder.start(frame, self._known_roots_mm)))
+            self._catch_up(FRAMES_AT_ONCE if self._setup.batch else 0)
             return True
         if burst.last is None or frame.time_s - (burst.last.time_s or 0) >= BURST_SPACING_S:
             burst.offer(frame)
@@ -110,10 +107,10 @@ class CornPipeline(Pipeline):
         self._catch_up()
         super()._reject(frame, fault)
 
-    def _catch_up(self) -> None:
-        if self._waiting:
-            (frame, plants), self._waiting = self._waiting, None
-            self._conclude(*self._measure([frame], [plants()]))
+    def _catch_up(self, frames_left: int = 0) -> None:
+        while len(self._waiting) > frames_left:
+            frame, plants = self._waiting.popleft()
+            self._conclude(*self._measure([frame], [plants.result()]))
 
     def _finish(self) -> None:
         self._catch_up()
@@ -125,9 +122,9 @@ class CornPipeline(Pipeline):
         self, frames: list[Frame], found: list[list[Plant]] | None = None
     ) -> tuple[Frame, list[list[Plant]]]:
         """The first frame and the plants of each, found again if the frames were not upright."""
-        found = found or [
-            plants for _, plants in self._finder.measure_each(frames, self._known_roots_mm)
-        ]
+        if found is None:
+            started = [self._finder.start(frame, self._known_roots_mm) for frame in frames]
+            found = [plants.result() for plants in started]
         turns = self._upright.quarter_turns(frames[0], [plant.outline for plant in found[0]])
         if all(frame.quarter_turns == turns for frame in frames):
             return frames[0], found

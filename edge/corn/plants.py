@@ -1,8 +1,7 @@
 """A frame in, measured plants out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -10,14 +9,14 @@ from calibration.rig import RectifiedPair
 from edge.capture.frame import Frame
 from edge.core import timing
 from edge.core.choices import RunnerSettings
-from edge.core.prefetch import one_ahead
+from edge.core.prefetch import Workers
 from edge.core.site import Plot, Site
 from edge.core.traits import Missing, Values
 from edge.corn.depth.front_row import Row, find_front_row, is_crowded, pass_over_row
 from edge.corn.depth.skeleton import Skeleton, lift_leaves, lift_stems
 from edge.corn.depth.view import StereoView, view_around
 from edge.corn.detecting.outline import Outline
-from edge.corn.detecting.passes import Pass, find_outlines, refine, start_first_pass
+from edge.corn.detecting.passes import Pass, find_outlines, first_pass, refine
 from edge.corn.measuring.measure import measure_leaves, measure_plant
 from edge.inference.backends import open_runner
 from edge.inference.disparity import Eyes
@@ -25,6 +24,8 @@ from edge.inference.networks import CORN, STEREO
 
 # PSMNet's scales. The first nearly always serves, at an eighth of the cost of the second.
 GUIDE_SCALES = (0.25, 0.5)
+ROW_GUIDE_SCALE = 0.17  # a row is a wall of leaves, and this halves the planes to search at 1080p
+FRAMES_AT_ONCE = 2  # one's Python runs while the other's networks and matching do
 HIDDEN_LEAVES = Missing("neighbours hide some of its leaves")
 NO_KNOWN_ROOTS = np.zeros((0, 3))
 
@@ -43,40 +44,26 @@ class Plant:
 
 class PlantFinder:
     def __init__(self, settings: RunnerSettings, site: Site | None = None) -> None:
-        self._pose, self._stereo = open_runner(CORN, settings), open_runner(STEREO, settings)
+        workers = FRAMES_AT_ONCE if settings.overlap else 1
+        self._pose, self._stereo = (open_runner(n, settings, workers) for n in (CORN, STEREO))
+        self._workers = Workers("plants", workers if settings.overlap else 0)
         self._site = site or Site()
         self.backend = self._pose.backend
 
-    def start(
-        self, frame: Frame, known_roots_mm: np.ndarray = NO_KNOWN_ROOTS
-    ) -> Callable[[], list[Plant]]:
-        """Starts the network. What is returned waits for it, and measures the plants.
-
-        `known_roots_mm` are where plants stood before, which keeps them apart in a closed row.
-        """
-        first_pass = start_first_pass(self._pose, frame.left)
-        return partial(self._measure, frame, first_pass, known_roots_mm)
-
-    def measure(self, frame: Frame, known_roots_mm: np.ndarray = NO_KNOWN_ROOTS) -> list[Plant]:
-        """From left to right, in a plot or not. Of a crowded plot, only the front row."""
-        return self.start(frame, known_roots_mm)()
+    def start(self, frame: Frame, known_roots_mm: np.ndarray) -> Future[list[Plant]]:
+        return self._workers.submit(self.measure, frame, known_roots_mm)
 
     def outlines(self, image: np.ndarray) -> list[Outline]:
         """From one picture alone, with no depth."""
         return find_outlines(self._pose, image)
 
-    def measure_each(
-        self, frames: Iterable[Frame], known_roots_mm: np.ndarray = NO_KNOWN_ROOTS
-    ) -> Iterator[tuple[Frame, list[Plant]]]:
-        """The network runs on the next frame while this one is measured."""
-        for frame, plants in one_ahead((f, self.start(f, known_roots_mm)) for f in frames):
-            yield frame, plants()
-
     @timing.stage("traits")
-    def _measure(
-        self, frame: Frame, first_pass: Callable[[], Pass], known_roots_mm: np.ndarray
-    ) -> list[Plant]:
-        first = first_pass()
+    def measure(self, frame: Frame, known_roots_mm: np.ndarray = NO_KNOWN_ROOTS) -> list[Plant]:
+        """From left to right, in a plot or not. Of a crowded plot, only the front row.
+
+        `known_roots_mm` are where plants stood before, which keeps them apart in a closed row.
+        """
+        first = first_pass(self._pose, frame.left)
         if frame.rig and frame.right is not None:
             found = self._with_depth(
                 (frame.left, frame.right), frame.rig.rectified, first, known_roots_mm
@@ -129,7 +116,7 @@ class PlantFinder:
     ) -> Found:
         found, spaced_areas = [], list(self._site.areas)
         if is_crowded(first.outlines):
-            view = self._view(eyes, pair, first.outlines, GUIDE_SCALES[0])
+            view = self._view(eyes, pair, first.outlines, ROW_GUIDE_SCALE)
             glimpsed = list(zip(first.outlines, lift_stems(view, first.outlines), strict=True))
             for area in self._site.areas:
                 if row := find_front_row(view, [p for p in glimpsed if self._plot_of(*p) is area]):
@@ -142,11 +129,12 @@ class PlantFinder:
         return found
 
     def _in_row(self, view: StereoView, row: Row, known_roots_mm: np.ndarray) -> Found:
-        if not (plants := pass_over_row(self._pose, self._stereo, view, row, known_roots_mm)):
+        if not (plants := pass_over_row(self._pose, view, row, known_roots_mm)):
             return []
         stems = lift_stems(view, plants, row.disparity)
         return list(zip(plants, lift_leaves(view, plants, stems), strict=True))
 
     def close(self) -> None:
+        self._workers.shutdown(cancel_futures=True)
         self._pose.close()
         self._stereo.close()

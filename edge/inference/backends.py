@@ -10,8 +10,11 @@ from edge.inference.runner import Runner
 log = logging.getLogger(__name__)
 
 
-def open_runner(network: Network, settings: RunnerSettings) -> Runner:
-    """Where TensorRT is installed it has to work: a stand that fell back would miss frames."""
+def open_runner(network: Network, settings: RunnerSettings, callers: int = 1) -> Runner:
+    """Where TensorRT is installed it has to work: a stand that fell back would miss frames.
+
+    `callers` is the number of busy threads among which the processor's cores are shared.
+    """
     graph = network.graph_path(settings.weights)
     runner: Runner
     if settings.backend is Backend.tensorrt or (
@@ -23,7 +26,7 @@ def open_runner(network: Network, settings: RunnerSettings) -> Runner:
     else:
         from edge.inference.onnx_runner import OnnxRunner
 
-        runner = OnnxRunner(cpu_graph(graph))
+        runner = OnnxRunner(cpu_graph(graph), callers)
     runner.overlap = settings.overlap
     log.info("%s runs on %s", graph, runner.backend)
     return runner

@@ -46,19 +46,13 @@ def disparity_in(
     corners_px: np.ndarray,
     scale: float,
     range_px: tuple[float, float],
-    row_offset_px: float = 0.0,
 ) -> DisparityMap:
-    """`corners_px` are the window's top left and bottom right. The cost grows with the range.
-
-    `row_offset_px` is how much lower the right eye shows things than the calibration says.
-    """
+    """`corners_px` are the window's top left and bottom right. The cost grows with the range."""
     origin, end = (corners_px * scale).astype(int)
     lowest, search = int(range_px[0] * scale), search_px(range_px[1] - range_px[0], scale)
     small, window = pair.scaled(scale), Window(*origin.tolist(), *(end - origin).tolist())
     wider = replace(window, left=window.left - lowest - search, width=window.width + search)
-    centre_x, centre_y = small.right.centre_px
-    right_eye = replace(small.right, centre_px=(centre_x, centre_y - row_offset_px * scale))
     left = small.left.picture(rescale(eyes[0], scale), window, PADDING_GREY)
-    right = right_eye.picture(rescale(eyes[1], scale), wider, PADDING_GREY)
+    right = small.right.picture(rescale(eyes[1], scale), wider, PADDING_GREY)
     values = (stereo.match(runner, left, right) + lowest) / np.float32(scale)
     return DisparityMap(values, left, scale, origin)

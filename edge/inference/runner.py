@@ -1,5 +1,6 @@
 """The one interface through which pipelines run a network."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -18,23 +19,23 @@ class InferenceError(UserError):
 
 
 class Runner(ABC):
-    """For one thread at a time."""
-
     backend: str
     overlap = True
+    _turn = threading.Lock()
 
+    @timing.stage(timing.NETWORK)
     def submit(self, inputs: Arrays) -> Pending:
-        """Start a run, so that the caller can work meanwhile."""
-        with timing.stage(timing.NETWORK):
-            pending = self._start(inputs)
-            if self.overlap:
-                return pending
-            outputs = {name: output.copy() for name, output in pending().items()}
-            return lambda: outputs
+        """Start a run, so that the caller can work meanwhile. For one thread at a time."""
+        if self.overlap:
+            return self._start(inputs)
+        outputs = self.run(inputs)
+        return lambda: outputs
 
     @timing.stage(timing.NETWORK)
     def run(self, inputs: Arrays) -> Arrays:
-        return self._start(inputs)()
+        """Several threads may call this, and each keeps its outputs."""
+        with self._turn:
+            return {name: output.copy() for name, output in self._start(inputs)().items()}
 
     @abstractmethod
     def _start(self, inputs: Arrays) -> Pending: ...

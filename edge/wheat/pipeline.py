@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from edge.canopy.plots import WHEAT
 from edge.capture.frame import Frame
 from edge.core.config import Wheat
 from edge.core.errors import UserError
+from edge.core.prefetch import Workers
 from edge.core.site import Plot
 from edge.core.traits import Values
 from edge.inference import networks
@@ -74,7 +75,7 @@ class WheatPipeline(Pipeline):
         self._waiting: tuple[Frame, Callable[[], TrackedFrame]] | None = None
         self._recent: deque[TrackedFrame] = deque(maxlen=TRAIL_FRAMES)
         # Analysis takes about a second, in which the next window's frames must not be missed.
-        self._analyst = ThreadPoolExecutor(1, "analysis")
+        self._analyst = Workers("analysis", int(setup.runners.overlap))
         self._analysis: Future[None] | None = None
 
     def try_network(self) -> None:
@@ -135,10 +136,7 @@ class WheatPipeline(Pipeline):
 
     def _submit(self, window: Window) -> None:
         self._wait()
-        if self._setup.runners.overlap:
-            self._analysis = self._analyst.submit(self._conclude, window)
-        else:
-            self._conclude(window)
+        self._analysis = self._analyst.submit(self._conclude, window)
 
     def _conclude(self, window: Window) -> None:
         first, options = window.first, self._options

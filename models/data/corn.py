@@ -25,8 +25,8 @@ from models.scenes.raster import Camera, blend, light, placement
 CROP_SIZE = (320, 384)
 PLANT_POOL = 2500
 # Of rendered pictures. The rest show spaced or potted plants.
-FIELD_SHARE, NO_CORN_SHARE = 0.55, 0.13
-CURTAINED_SHARE = 0.55  # of fields
+FIELD_SHARE, NO_CORN_SHARE = 0.56, 0.1
+CURTAINED_SHARE = 0.68  # of fields
 WALL_ODDS = {
     "curtain": 1.6, "chamber": 0.4, "sky": 0.6, "panorama": 1, "photo": 1.1, "weedy_soil": 3.7,
 }  # fmt: skip
@@ -110,16 +110,16 @@ def corn_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
     kind, curtained = rng.random(), rng.random() < CURTAINED_SHARE
     if kind < NO_CORN_SHARE / 2:
         scene = other_crop_scene(rng, textures, size)
-        return replace(scene, image=recolour(scene.image, rng, 0.6))
-    if kind < NO_CORN_SHARE:
+    elif kind < NO_CORN_SHARE:
         image = patch(textures.pick(rng, {"photo": 1}), rng, size, np.exp(rng.uniform(-0.3, 0.8)))
-        return CornPicture(recolour(image, rng, 0.5), NO_ORGANS)
-    if kind > NO_CORN_SHARE + FIELD_SHARE:
-        scene, curtained = spaced_scene(rng, textures, size), False
+        scene = CornPicture(image, NO_ORGANS)
+    elif kind > NO_CORN_SHARE + FIELD_SHARE:
+        scene = spaced_scene(rng, textures, size)
     else:
         scene = field_scene(rng, textures, size, curtained)
-    # The curtain is drawn after the camera, so its colours never change.
-    return scene if curtained else replace(scene, image=recolour(scene.image, rng, 0.6))
+        if curtained:  # the curtain is drawn after the camera, so nothing changes it
+            return scene
+    return replace(scene, image=degrade(recolour(scene.image, rng, 0.6), rng))
 
 
 def random_view(picture: CornPicture, rng: Generator) -> CornPicture:
@@ -130,7 +130,7 @@ def random_view(picture: CornPicture, rng: Generator) -> CornPicture:
     scale = np.exp(rng.uniform(-0.35, 0.3))
     matrix = placement(spot, target, scale, rng.normal(0, 0.1), rng.random() < 0.5)
     image = cv2.warpAffine(picture.image, matrix, CROP_SIZE, borderMode=cv2.BORDER_REPLICATE)
-    return CornPicture(recolour(image, rng, 0.7), picture.organs.moved(matrix))
+    return CornPicture(degrade(recolour(image, rng, 0.7), rng), picture.organs.moved(matrix))
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class CornBatches:
             picture = random_view(self.pictures[int(rng.integers(len(self.pictures)))], rng)
         else:
             picture = corn_scene(rng, self.textures, CROP_SIZE)
-        return {"images": degrade(picture.image, rng), **targets(picture, CROP_SIZE, self.priors)}
+        return {"images": picture.image, **targets(picture, CROP_SIZE, self.priors)}
 
     def __call__(self, rng: Generator) -> dict[str, np.ndarray]:
         samples = [self._sample(rng) for _ in range(self.batch_size)]

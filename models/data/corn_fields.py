@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.corn.depth.curtain import ROW_LEVEL
 from models.data.augment import recolour
-from models.data.corn_layers import FAR_LEVEL, Canvas, Layer, blotches, render_layer
+from models.data.corn_layers import FAR_LEVEL, ROW_LEVEL, Canvas, Layer, blotches, render_layer
 from models.data.organs import CornPicture
 from models.data.pools import pool_seed
 from models.data.textures import Textures, patch
@@ -20,7 +19,7 @@ from models.scenes.props import upright_plant
 from models.scenes.raster import Camera, blend, light, paste, placement
 
 # Ages run from 0 to 1 before the tassel; None is a plant with one.
-STAGES = {(0.1, 0.45): 0.07, (0.45, 0.75): 0.1, (0.75, 1.0): 0.2, None: 0.63}
+STAGES = {(0.1, 0.45): 0.07, (0.45, 0.75): 0.1, (0.75, 1.0): 0.15, None: 0.68}
 PLANT_POOL, ROW_POOL, OTHER_PLANT_POOL = 3000, 160, 400
 LAYER_PX, ROW_SIZE, ROW_PLANT_PX = 470, (760, 400), 340
 SKY_ODDS = {"sky": 3, "panorama": 1, "photo": 2.5, "curtain": 0.3}
@@ -57,11 +56,10 @@ def _sow(
     """Adds a row, and returns its pixels to the millimetre."""
     # Mirrored and scaled, a few plants fill a row, so that a short run need not render thousands.
     seeds = [pool_seed(rng, int(pool_size * STAGES[stage])) for _ in range(5)]
-    px_per_mm = plant_px / (
-        450 + 1400 * np.mean(stage) ** 1.5 if stage else rng.uniform(1600, 2300)
-    )
+    px_per_mm = plant_px / (500 + 1250 * np.mean(stage) if stage else rng.uniform(1600, 2300))
     spacing = px_per_mm * 120 * np.exp(rng.uniform(0, 1.2 if rng.random() < 0.85 else 1.9))
     unevenness, lean, scatter_mm = rng.uniform(0.03, 0.11), rng.normal(0, 0.03), rng.uniform(15, 70)
+    motley = rng.uniform(0.01, 0.12)  # a segregating family's plants differ in colour
     first, last = -0.15 * plant_px, canvas.size[0] + 0.15 * plant_px
     if rng.random() < 0.2:  # the plot ends in view
         last *= rng.uniform(0.5, 0.9)
@@ -71,12 +69,12 @@ def _sow(
         layer, colour = _plant(stage, int(rng.choice(seeds)))
         behind_mm = rng.normal(0, scatter_mm)
         root = np.array([x + rng.normal(0, 0.13 * spacing), root_y - 0.35 * behind_mm * px_per_mm])
-        scale = plant_px / layer.height_px * np.exp(rng.normal(0, unevenness))
+        scale = plant_px / layer.size_px * np.exp(rng.normal(0, unevenness))
         # Neighbours lean alike, so most of each layer's own lean is taken out.
         run, rise = layer.organs.lines[0, -1] - layer.root_px
         mirrored = rng.random() < 0.5
         turn = lean + 0.6 * np.arctan2(run, -rise) * (1 if mirrored else -1)
-        tint = (green / colour) ** 0.85 * np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.03, 3))
+        tint = (green / colour) ** 0.85 * np.exp(rng.normal(0, 0.08) + rng.normal(0, motley, 3))
         canvas.add(layer, placement(layer.root_px, root, scale, turn, mirrored), tint, behind_mm)
     return px_per_mm
 
@@ -144,7 +142,7 @@ def field_scene(rng: Generator, textures: Textures, size: Size, curtained: bool)
     width, height = size
     stage = list(STAGES)[rng.choice(len(STAGES), p=list(STAGES.values()))]
     plant_px = rng.uniform(380, 540) if curtained else np.exp(rng.uniform(np.log(270), np.log(680)))
-    plant_px *= 0.35 + 0.65 * stage[1] if stage else 1
+    plant_px *= 0.5 + 0.5 * stage[1] if stage else 1
     root_y = (height + plant_px) / 2 + rng.uniform(-1, 1) * (abs(plant_px - height) / 2 + 40)
     eye_px, green = plant_px * rng.uniform(0.45, 1.15), leaf_green(rng)
     green = (green + rng.uniform(0, 0.3) * green[1]) * rng.uniform(0.75, 1.05)

@@ -7,21 +7,25 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.core import polylines
-from edge.corn.depth.curtain import DEPTH_STEP_MM, ROW_LEVEL, depth_levels, draw_curtain
+from edge.core.images import sample
+from edge.corn.depth.curtain import draw_curtain
+from edge.corn.detecting.outline import SIZE_PER_LEAF
+from models.data.augment import degrade
 from models.data.organs import LINE_POINTS, NO_ORGANS, CornPicture, Organs, label
 from models.scenes.backdrops import Size
 from models.scenes.corn import CornPlant
 from models.scenes.mesh import Mesh
 from models.scenes.raster import Camera, draw_with_depth, fit_around, warp_layer
+from models.scenes.stereo_rig import BASELINE_MM
 
-FAR_LEVEL = 255
+DEPTH_STEP_MM, ROW_LEVEL, FAR_LEVEL = 10, 128, 255  # depth in a byte
 HIDING_LEVELS = 7  # a blade's own folds lie up to this far before its midrib
 MIN_SEEN_SHARE = 0.3  # of a leaf, for it to be labelled
 
 
 @dataclass(frozen=True)
 class Layer:
-    """One plant or a whole row. Depths are in the curtain's levels, around its roots."""
+    """One plant or a whole row. Depths are in levels, around its roots."""
 
     image: np.ndarray  # BGRA, multiplied by its alpha
     levels: np.ndarray
@@ -31,8 +35,15 @@ class Layer:
     px_per_mm: float
 
     @property
-    def height_px(self) -> float:
-        return float(self.root_px[1] - np.quantile(self.organs.lines[:, :, 1].min(1), 0.05))
+    def size_px(self) -> float:
+        """Its height, or more if its leaves are long for that, as the pipeline takes it."""
+        height = self.root_px[1] - np.quantile(self.organs.lines[:, :, 1].min(1), 0.05)
+        longest = polylines.arc_lengths(self.organs.lines[1:]).max()
+        return float(max(height, SIZE_PER_LEAF * longest))
+
+
+def depth_levels(behind_row_mm: np.ndarray) -> np.ndarray:
+    return (behind_row_mm / DEPTH_STEP_MM + ROW_LEVEL).clip(1, FAR_LEVEL).astype(np.uint8)
 
 
 def render_layer(plant: CornPlant | None, lit: Mesh, camera: Camera) -> Layer:
@@ -119,15 +130,28 @@ class Canvas:
     def curtained(
         self, image: np.ndarray, rng: Generator, root_y: float, px_per_mm: float
     ) -> np.ndarray:
-        """With stereo's faults: near things swell, thin ones vanish, and blank sky is blotchy."""
-        soil = depth_levels((root_y - np.arange(self.size[1])) / px_per_mm * rng.uniform(2, 4))
-        levels = np.minimum(self.levels, soil[:, None])
-        swollen = cv2.erode(levels, np.ones((rng.integers(2, 6),) * 2, np.uint8))
-        smooth = cv2.medianBlur(swollen, int(rng.choice([3, 5, 5])))
-        blurred = cv2.medianBlur(cv2.resize(swollen, None, fx=0.34, fy=0.34), 5)
-        is_lost = blotches(rng, self.size, 12) > rng.uniform(-0.2, 1.3)
-        measured = np.where(is_lost, cv2.resize(blurred, self.size), smooth).astype(np.float32)
-        measured += rng.uniform(1, 5) * blotches(rng, self.size, 7) + rng.normal(0, 6)
-        is_stray = blotches(rng, self.size, 30) > rng.uniform(0.8, 3)
-        measured[is_stray & (measured > 200)] = ROW_LEVEL + rng.uniform(-20, 50)
-        return draw_curtain(image, measured.clip(0, 255).astype(np.uint8))
+        """Matched against a made-up right eye, so that the curtain has the real one's faults."""
+        rows, columns = np.indices(self.levels.shape, np.float32)
+        row_px, distance_mm = float(BASELINE_MM * px_per_mm), rng.uniform(2000, 3800)
+        behind_mm = (self.levels.astype(np.float32) - ROW_LEVEL) * DEPTH_STEP_MM
+        is_far, is_plant = self.levels == FAR_LEVEL, self.image[..., 3] > 100
+        behind_mm[is_far] = rng.uniform(1300, 2400)
+        behind_mm[is_far & ~is_plant] = np.exp(rng.uniform(7.6, 10))
+        parallax = row_px * distance_mm / (distance_mm + behind_mm) - row_px
+        soil = (rows - float(root_y)) * (BASELINE_MM / rng.uniform(900, 1600))
+        parallax = np.where(is_plant, parallax, np.maximum(parallax, soil))
+
+        # Each pixel of the right eye shows the nearest thing that lands on it.
+        seen, width = np.full(parallax.size, -np.inf, np.float32), self.size[0]
+        landing = (columns - parallax + 0.5).clip(0, width - 1) + rows * width
+        np.maximum.at(seen, landing.astype(int).ravel(), parallax.ravel())
+        seen = seen.reshape(parallax.shape)
+        is_unseen = np.isinf(seen)
+        source = np.where(is_unseen, columns - row_px, columns + seen)
+        right = sample(image, cv2.merge([source, rows + rng.normal(0, 0.15)]))
+        misplaced = np.float32([[1, 0, rng.normal(0, 0.45)], [0, 1, 0]])  # the row's fitted plane
+        right = cv2.warpAffine(right, misplaced, self.size, borderMode=cv2.BORDER_REPLICATE)
+        noise = rng.integers(0, 256, right.shape, np.uint8)
+        amount, gain = rng.uniform(0.015, 0.06), rng.normal(1, 0.03)
+        right = cv2.addWeighted(right, gain, noise, amount, -127.5 * amount)
+        return draw_curtain(degrade(image, rng), right, row_px, distance_mm)

@@ -6,13 +6,13 @@ runner's real buffer, stream and event code, with PyTorch in the engine's place.
 
 import sys
 import time
+from itertools import chain, pairwise
 from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
 import torch
 
-from edge.core.prefetch import one_ahead
 from edge.inference.gpu import Gpu
 from edge.inference.networks import NETWORKS, SHIPPED_WEIGHTS
 from edge.inference.tensorrt_runner import SLOTS, TensorRtRunner
@@ -103,6 +103,10 @@ class TorchEngine:
                 self._replay({"image": self._tensors["image"].clone()})["ears"]
             )
         return True
+
+
+def one_ahead(items):
+    return (before for before, _ in pairwise(chain(items, [None])))
 
 
 def runner():

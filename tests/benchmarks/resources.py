@@ -91,9 +91,9 @@ def gigaflops(crop):
     if crop is Crop.corn:
         step = PlantFinder(RunnerSettings()).measure
     else:
-        step = EarFollower(RunnerSettings(), TrackerName.rooted, None).start
+        step = EarFollower(RunnerSettings(overlap=False), TrackerName.rooted, None).start
     step(next(frames))
-    with patch.object(OnnxRunner, "_start", side_effect=OnnxRunner._start, autospec=True) as runs:
+    with patch.object(OnnxRunner, "run", side_effect=OnnxRunner.run, autospec=True) as runs:
         step(next(frames))
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         for _, inputs in (call.args for call in runs.call_args_list):

@@ -1,18 +1,20 @@
 """The front row of a crowded plot: found by depth, and shown to the network before a curtain."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
+from calibration.patches import grey
+from edge.core import timing
+from edge.core.images import rescale, sample
 from edge.core.traits import Missing
-from edge.corn.depth.curtain import FADE_MM, depth_levels, draw_curtain
+from edge.corn.depth.curtain import draw_curtain
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.depth.view import StereoView
 from edge.corn.detecting.outline import Outline
-from edge.corn.detecting.passes import frame_plants, if_corn, start_pass
-from edge.inference.disparity import disparity_in
-from edge.inference.networks import STEREO
+from edge.corn.detecting.passes import frame_plants, if_corn, run_pass
 from edge.inference.runner import Runner
 
 CROWDED_GAP_SHARE = 0.3  # of a plant's size: leaves interlock when stems stand nearer than this
@@ -21,8 +23,7 @@ MIN_ROW_CONFIDENCE = 0.5  # behind the curtain, a faint stem is more likely an e
 ROW_PLANT_PX = 470  # larger than usual, so that stems lie several cells apart
 ROW_HALF_WIDTH_MM = 250.0  # a third of the way to the next row
 MAX_ROW_SLOPE = 1.0  # a row may run at up to 45° to the picture
-STEREO_DETAIL = 1.6  # PSMNet's scale over SlimPose's: at less, stems melt into their leaves
-MAX_STEREO_PIXELS = 1.2e6  # about 40 GFLOP
+GRID_PX = 24  # over which a lens bends by less than a twentieth of a pixel
 
 
 @dataclass(frozen=True)
@@ -70,50 +71,40 @@ def find_front_row(view: StereoView, plants: list[tuple[Outline, Skeleton]]) -> 
     return Row(np.array([*fit[:2], fit[2] - fit[:2] @ px.mean(0)]), members)
 
 
-def _depth_behind(
-    stereo: Runner, view: StereoView, row: Row, px: np.ndarray, scale: float
+@timing.stage("curtain")
+def _behind_curtain(
+    view: StereoView, row: Row, origin: np.ndarray, scale: float, left: np.ndarray
 ) -> np.ndarray:
-    """How far behind the row each of a grid of rectified pixels lies, in millimetres."""
-    rim = np.vstack([px[0], px[-1], px[:, 0], px[:, -1]])
-    box, constant = np.array([rim.min(0), rim.max(0) + 1]), view.pair.depth_times_disparity
-    depths = constant / row.disparity(rim)
-    # From beyond the next row, to as far forward as leaves reach.
-    searched = (
-        constant / (depths.max() + 3 * FADE_MM[1]),
-        constant / max(depths.min() - FADE_MM[1], FADE_MM[1]),
+    """`left` is the left eye from this corner on, at this scale."""
+    pair, (height, width) = view.pair, left.shape[:2]
+    # Lenses bend slowly, so a coarse grid is mapped and the rest interpolated. It has a rim, since
+    # resizing holds its edges.
+    grid = (np.indices((width // GRID_PX + 3, height // GRID_PX + 3)).T - 0.5) * GRID_PX
+    px = pair.left.points(grid / scale - 0.5 + origin)
+    disparity = row.disparity(px)
+    partners = (view.in_raw_right(px - disparity[..., None] * [1, 0]) + 0.5) * scale - 0.5
+    partners = cv2.resize(partners.astype(np.float32), None, fx=GRID_PX, fy=GRID_PX)
+    right = sample(
+        rescale(grey(view.eyes[1]), scale), partners[GRID_PX:, GRID_PX:][:height, :width]
     )
-    planes = max((searched[1] - searched[0]) / STEREO.side_multiple, 1)
-    affordable = (MAX_STEREO_PIXELS / np.ptp(box, axis=0).prod() / planes) ** 0.5
-    detail, row_offset = (
-        min(STEREO_DETAIL * scale, affordable, 1),
-        view.row_offset @ [*box.mean(0), 1],
-    )
-    fine = disparity_in(stereo, view.eyes, view.pair, box, detail, searched, row_offset)
-    # What lies beyond the narrow search matches by chance, but the guide knows it to be far.
-    is_far = cv2.dilate(view.guide.at(px), np.ones((15, 15), np.uint8)) < searched[0]
-    return constant / np.where(is_far, 1, fine.at(px).clip(1)) - constant / row.disparity(px)
+    # A portrait camera's disparity runs down its pictures.
+    turns, usual = round(np.arctan2(*pair.left.turn[0, 1::-1]) / (np.pi / 2)), disparity.mean()
+    left, right = np.rot90(left, turns), np.rot90(right, turns)
+    curtained = draw_curtain(left, right, usual * scale, pair.depth_times_disparity / usual)
+    return np.rot90(curtained, -turns)
 
 
 def pass_over_row(
-    pose: Runner, stereo: Runner, view: StereoView, row: Row, known_roots_mm: np.ndarray
+    pose: Runner, view: StereoView, row: Row, known_roots_mm: np.ndarray
 ) -> list[Outline]:
     """The row's likely plants."""
-    eye, (corners, scale) = (
-        view.pair.left,
-        frame_plants(row.outlines, view.eyes[0].shape[1::-1], ROW_PLANT_PX),
-    )
-
-    def with_curtain(image: np.ndarray) -> np.ndarray:
-        # Lenses bend slowly, so a coarse grid is rectified and the rest interpolated.
-        cells = np.maximum(np.array(image.shape[1::-1]) // 8, 1)
-        grid = (np.indices(cells).T + 0.5) * image.shape[1::-1] / cells / scale - 0.5 + corners[0]
-        px = cv2.resize(eye.points(grid).astype(np.float32), image.shape[1::-1])
-        return draw_curtain(image, depth_levels(_depth_behind(stereo, view, row, px, scale)))
-
+    eye = view.pair.left
+    corners, scale = frame_plants(row.outlines, view.eyes[0].shape[1::-1], ROW_PLANT_PX)
+    with_curtain = partial(_behind_curtain, view, row, corners[0], scale)
     roots_px = eye.project(known_roots_mm)
     behind_mm = view.pair.depth_times_disparity * (
         1 / view.disparity_of(known_roots_mm) - 1 / row.disparity(roots_px)
     )
     roots_px = eye.raw_points(roots_px[np.abs(behind_mm) < ROW_HALF_WIDTH_MM])
-    found = start_pass(pose, view.eyes[0], scale, corners, with_curtain)(roots_px)
+    found = run_pass(pose, view.eyes[0], scale, corners, with_curtain, roots_px)
     return [p for p in if_corn(found.outlines) if p.stem.confidence >= MIN_ROW_CONFIDENCE]

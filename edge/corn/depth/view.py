@@ -1,11 +1,12 @@
 """Both eyes around the plants, read as if rectified without rectifying more than is read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from calibration import drift, patches
-from calibration.rig import RectifiedEye, RectifiedPair
+from calibration.rig import RectifiedPair
 from edge.core import timing
 from edge.core.images import sample
 from edge.inference.disparity import DisparityMap, Eyes, disparity_in
@@ -28,26 +29,28 @@ class StereoView:
     def disparity_of(self, points_mm: np.ndarray) -> np.ndarray:
         return self.pair.depth_times_disparity / (points_mm @ self.pair.left.turn[2])
 
+    def in_raw_right(self, rectified_px: np.ndarray) -> np.ndarray:
+        lower_px = rectified_px @ self.row_offset[:2] + self.row_offset[2]
+        return self.pair.right.raw_points(rectified_px + lower_px[..., None] * [0, 1])
+
     def left_strips(self, starts: np.ndarray, width: int, rows: np.ndarray) -> np.ndarray:
-        return _strips(self.eyes[0], self.pair.left, starts, width, rows, np.zeros(3))
+        return _strips(self.eyes[0], self.pair.left.raw_points, starts, width, rows)
 
     def right_strips(self, starts: np.ndarray, width: int, rows: np.ndarray) -> np.ndarray:
-        return _strips(self.eyes[1], self.pair.right, starts, width, rows, self.row_offset)
+        return _strips(self.eyes[1], self.in_raw_right, starts, width, rows)
 
 
 def _strips(
     raw: np.ndarray,
-    eye: RectifiedEye,
+    to_raw: Callable[[np.ndarray], np.ndarray],
     starts: np.ndarray,
     width: int,
     rows: np.ndarray,
-    row_offset: np.ndarray,
 ) -> np.ndarray:
     """(width, rows, points, BGR): pixels rightward from each start, on rows offset from it."""
     # A lens bends a short row into a parabola, which three knots describe.
     knots = starts + np.outer([0, 0.5, 1], [width - 1, 0])[:, None]
-    knots[..., 1] += knots @ row_offset[:2] + row_offset[2]
-    bent = eye.raw_points(knots)
+    bent = to_raw(knots)
     down = (bent[2] - bent[0])[:, ::-1] * [-1, 1] / (width - 1)
     share, ones = np.linspace(0, 1, width)[:, None], np.ones((width, len(rows)))
     blend = [(2 * share - 1) * (share - 1), 4 * share * (1 - share), share * (2 * share - 1), rows]

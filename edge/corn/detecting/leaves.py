@@ -37,9 +37,14 @@ def _onto_tips(lines: np.ndarray, spreads_px: np.ndarray, tips: np.ndarray) -> n
 def _distinct(lines: np.ndarray) -> dict[int, float]:
     """Those that repeat no earlier one, and how much of each runs along an earlier one."""
     points, kept = as_complex(lines), dict[int, float]()
-    for index, far_half in enumerate(points[:, LINE_POINTS // 2 + 3 :: 4]):
-        gaps = np.abs(points[list(kept), ::2, None] - far_half).min(1)
-        shared = (1.5 - gaps / ON_ORGAN_PX).clip(0, 1).mean(1).max(initial=0)
+    low, high = lines.min(1) - ON_ORGAN_PX, lines.max(1) + ON_ORGAN_PX
+    far_halves, middles = points[:, LINE_POINTS // 2 + 3 :: 4], lines[:, None, 3 * LINE_POINTS // 4]
+    later, earlier = np.tril(((middles > low) & (middles < high)).all(2), -1).nonzero()
+    gaps = np.abs(points[earlier, ::2, None] - far_halves[later, None]).min(1)
+    shares = np.zeros((len(lines),) * 2)
+    shares[later, earlier] = (1.5 - gaps / ON_ORGAN_PX).clip(0, 1).mean(1)
+    for index, row in enumerate(shares.tolist()):
+        shared = max(map(row.__getitem__, kept), default=0)
         if shared <= MAX_SHARED_LENGTH:
             kept[index] = float(shared)
     return kept
@@ -48,30 +53,26 @@ def _distinct(lines: np.ndarray) -> dict[int, float]:
 def find_leaves(rows: np.ndarray, maps: np.ndarray) -> list[Organ]:
     """Those with most votes first. Many are doubtful, as their evidence shows."""
     votes, ridge = Votes.of(rows, leaves=True), maps[keypoints.LEAF_MAP]
-    clusters = sorted(
-        votes.clusters(MIN_CLUSTER_SCORE), key=lambda c: -(votes.scores[c] ** 2).sum()
-    )
-    if not clusters:
+    members = votes.clusters(MIN_CLUSTER_SCORE)
+    if not len(members):
         return []
-    points, spreads = map(np.array, zip(*map(votes.fused, clusters), strict=True))
+    members = members[np.argsort(-(members @ votes.scores**2))]
+    points, spreads = votes.fused_each(members)
     lines = SPLINE @ as_xy(points)
     if len(maps) > keypoints.TIP_MAP:
         lines = _onto_tips(lines, spreads[:, -1], maps[keypoints.TIP_MAP])
     lines = snap(lines, ridge, stiffness=3)
     kept = _distinct(lines)
-    lines, spreads = (
-        np.array([polylines.resample(lines[i], LINE_POINTS) for i in kept]),
-        spreads[list(kept)],
-    )
-    clusters = [clusters[index] for index in kept]
+    lines, spreads = polylines.resample(lines[list(kept)], LINE_POINTS), spreads[list(kept)]
+    vote_scores = members[list(kept)] * votes.scores
     sizes, heights = polylines.arc_lengths(lines)[:, -1] + 10, on_map(ridge, lines)
-    scores = np.array([votes.scores[members].sum() for members in clusters])
+    scores = vote_scores.sum(1)
     # Beside clear leaves, a faint one is likely an echo; in a thicket, all are faint.
     nearness = np.abs(as_complex(lines[:, None, 0]) - as_complex(lines[:, 0])) < 20 * ON_ORGAN_PX
     clarity = nearness @ (scores * heights.mean(1)) / (nearness @ scores)
     clues = {
         "votes": np.log(scores),
-        "best_vote": np.array([votes.scores[members].max() for members in clusters]),
+        "best_vote": vote_scores.max(1),
         "ridge": heights.mean(1) ** 0.5,
         "base_ridge": heights[:, 2 : LINE_POINTS // 4].mean(1) ** 0.5,
         "least_ridge": np.sort(heights)[:, : LINE_POINTS // 6].mean(1) ** 0.5,

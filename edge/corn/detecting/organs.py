@@ -4,8 +4,9 @@ Every cell on an organ votes for all of its points, and is most accurate about t
 Dense maps show where organs run, but not which is which.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -13,7 +14,6 @@ from scipy.ndimage import gaussian_filter1d
 
 from edge.core import polylines
 from edge.core.images import sample
-from edge.core.traits import Missing
 from edge.corn.confidence import Evidence
 from edge.corn.detecting import keypoints
 
@@ -41,18 +41,6 @@ class Organ:
     evidence: Evidence = field(default_factory=dict)
     confidence: float = 1.0  # that it is a stem or a leaf of corn
 
-    def moved(self, move: Move) -> "Organ":
-        return replace(self, px=move(self.px))
-
-
-@dataclass(frozen=True)
-class Landmarks:
-    """Places are indices into the stem's points, with fractions."""
-
-    ear: float | Missing
-    has_tassel: bool | Missing
-    flag_collar: float | Missing
-
 
 @dataclass(frozen=True)
 class Votes:
@@ -71,40 +59,53 @@ class Votes:
         cells, points = as_complex(rows[:, 2:4]), as_complex(predicted[..., :2])
         return Votes(rows[:, 0], cells, points, np.ascontiguousarray(predicted[..., 2]))
 
-    def fused(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The points and spreads that these votes agree on, trusting each point's surest."""
-        spreads = self.spreads[members]
-        weights = self.scores[members, None] / (spreads * spreads * spreads)
-        weights /= weights.sum(0)
-        return (weights * self.points[members]).sum(0), (weights * spreads).sum(0)
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        """(votes, 48). Each point trusts its surest votes."""
+        weights = self.scores[:, None] / self.spreads**3
+        parts = 1, self.points.real, self.points.imag, self.spreads
+        return np.hstack([weights * part for part in parts])
+
+    def fused_each(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The points and spreads that votes agree on, for a (groups, votes) mask."""
+        return _means(members.astype(np.float32) @ self._terms)
 
     def agreeing(self, among: np.ndarray, curve: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """Those that lie on the curve, measured as the network's spreads are."""
         heading = curve[_AFTER] - curve[_BEFORE]
-        apart = (self.points[among] - curve) * (heading.conj() / (np.abs(heading) + 1e-6))
-        errors = np.hypot(apart.real * _SLIDE_SHARES, apart.imag) / (
-            self.spreads[among] + spread + SLACK_PX
-        )
+        apart = (self.points.take(among, 0) - curve) * (heading.conj() / (np.abs(heading) + 1e-6))
+        apart.real *= _SLIDE_SHARES
+        errors = np.abs(apart) / (self.spreads.take(among, 0) + (spread + SLACK_PX))
         return among[(errors @ _MEAN < MAX_DISAGREEMENT) & (errors[:, -1] < MAX_END_DISAGREEMENT)]
 
-    def clusters(self, min_score: float) -> Iterator[np.ndarray]:
-        """The votes for each organ, surest first. Boxes overlap too much to group by."""
+    def clusters(self, min_score: float) -> np.ndarray:
+        """A (organs, votes) mask, surest organ first. Boxes overlap too much to group by."""
+        groups = []
         reach, doubt = np.abs(np.diff(self.points)).sum(1), self.spreads @ _MEAN
         middles, free = self.points @ _MEAN, np.ones(len(self.scores), bool)
         for seed in np.argsort(doubt / np.sqrt(reach + 10) / self.scores).tolist():
             if not free[seed]:
                 continue
             within = 1.5 * MAX_DISAGREEMENT * (doubt + doubt[seed] + SLACK_PX)
-            near = np.flatnonzero(free & (np.abs(middles - middles[seed]) < within))
+            (near,) = (free & (np.abs(middles - middles[seed]) < within)).nonzero()
             free[seed] = False
             if self.scores[near].sum() < min_score:
                 continue
             members = self.agreeing(near, self.points[seed], self.spreads[seed])
             if len(members) > 1:
-                members = self.agreeing(near, *self.fused(members))
+                members = self.agreeing(near, *_means(self._terms[members].sum(0)))
             free[members] = False
             if self.scores[members].sum() >= min_score:
-                yield members
+                groups.append(members)
+        mask = np.zeros((len(groups), len(free)), bool)
+        for row, members in zip(mask, groups, strict=True):
+            row[members] = True
+        return mask
+
+
+def _means(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    total = sums[..., :12]
+    return (sums[..., 12:24] + 1j * sums[..., 24:36]) / total, sums[..., 36:] / total
 
 
 def as_complex(px: np.ndarray) -> np.ndarray:
@@ -117,7 +118,7 @@ def as_xy(points: np.ndarray) -> np.ndarray:
 
 def on_map(dense_map: np.ndarray, px: np.ndarray) -> np.ndarray:
     """At any array of x, y with at least two more axes."""
-    spots = (px.reshape(len(px), -1, 2) + 0.5) / keypoints.RIDGE_STRIDE - 0.5
+    spots = (px.reshape(len(px), -1, 2).astype(np.float32) + 0.5) / keypoints.RIDGE_STRIDE - 0.5
     return sample(dense_map, spots).reshape(px.shape[:-1])
 
 

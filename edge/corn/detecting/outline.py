@@ -8,9 +8,10 @@ import numpy as np
 from edge.core import polylines, timing
 from edge.corn.confidence import probability
 from edge.corn.detecting import keypoints
+from edge.corn.detecting.landmarks import Landmarks, find_landmarks
 from edge.corn.detecting.leaves import find_leaves
-from edge.corn.detecting.organs import Landmarks, Move, Organ, across
-from edge.corn.detecting.stems import find_landmarks, find_stems
+from edge.corn.detecting.organs import Move, Organ, across
+from edge.corn.detecting.stems import find_stems
 
 SIZE_PER_LEAF = 1.5  # a young plant is about this many of its longest leaves across
 MAX_COLLAR_GAP_PX = 28.0  # about 12 cm at the scale where the network works
@@ -93,17 +94,18 @@ def read_outlines(
     likely = [(owner, leaf) for owner, leaf in attached if leaf.confidence >= MIN_LEAF_CONFIDENCE]
     outlines, lines = [], np.array([stem.px for stem in stems])
     sizes = polylines.arc_lengths(lines)[:, -1]
-    for index, stem in enumerate(stems):
+    beside = across(ridges[keypoints.LEAF_MAP], lines, np.linspace(-40, 40, 21, dtype=np.float32))
+    for index, (stem, landmarks) in enumerate(
+        zip(stems, find_landmarks(lines, ridges), strict=True)
+    ):
         leaves = [leaf for owner, leaf in likely if owner == index]
-        beside = across(ridges[keypoints.LEAF_MAP], stem.px[None], np.linspace(-40, 40, 21))
         is_neighbour = polylines.norms(lines[:, 0] - stem.px[0]) < 0.6 * sizes[index]
         clues = {
             "unlike_neighbours": min(
                 abs(np.log(sizes[index] / np.median(sizes[is_neighbour]))), 0.3
             ),
             "leaves": sum(leaf.confidence for leaf in leaves) ** 0.5,
-            "foliage": float(beside.mean()) ** 0.5,
+            "foliage": float(beside[index].mean()) ** 0.5,
         }
-        landmarks = find_landmarks(stem.px, ridges)
         outlines.append(Outline(_judged(stem, "plant", **clues), tuple(leaves), landmarks))
     return outlines

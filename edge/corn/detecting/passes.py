@@ -14,7 +14,7 @@ from edge.inference.runner import Runner
 COARSE_PX = (960, 576)  # width and height
 # The network is trained on plants of about this size, and copes with this ratio either way.
 BEST_PLANT_PX, SIZE_TOLERANCE = 400, 1.3
-MARGIN_SHARE = 0.22  # of a plant's size, for leaves that the first pass missed
+MARGIN_SHARES = np.array([0.2, 0.1])  # of a plant's size, for what the first pass missed
 MAX_EXTRA_PASSES = 3  # bounds the cost of a photo with plants of every size
 # A faint stalk turns up in many crops, so it is corn only in a picture that has a sure plant.
 MIN_PLANT_CONFIDENCE, SURE_PLANT_CONFIDENCE = 0.25, 0.9
@@ -37,28 +37,25 @@ def coarse_scale(height: int, width: int) -> float:
 
 
 @timing.stage(timing.RESIZING)
-def start_pass(
+def run_pass(
     runner: Runner,
     image: np.ndarray,
     scale: float,
     corners: np.ndarray | None = None,
     retouch: Callable[[np.ndarray], np.ndarray] = np.asarray,
-) -> Callable[..., Pass]:
-    """What is returned waits for the network, and may be given the pixels of known roots."""
+    roots_px: np.ndarray = NO_ROOTS,
+) -> Pass:
+    """Over the window between `corners`. `roots_px` are where plants are known to stand."""
     (left, top), (right, bottom) = [(0, 0), image.shape[1::-1]] if corners is None else corners
     shown = retouch(rescale(image[top:bottom, left:right], scale))
-    pending = runner.submit({"image": CORN.as_input(shown)})
-
-    def finish(roots_px: np.ndarray = NO_ROOTS) -> Pass:
-        found = read_outlines(**pending(), roots_px=(roots_px - [left, top] + 0.5) * scale - 0.5)
-        moved = [plant.moved(lambda px: (px + 0.5) / scale - 0.5 + [left, top]) for plant in found]
-        return Pass([p for p in moved if p.stem.confidence >= MIN_CANDIDATE_CONFIDENCE], scale)
-
-    return finish
+    outputs = runner.run({"image": CORN.as_input(shown)})
+    found = read_outlines(**outputs, roots_px=(roots_px - [left, top] + 0.5) * scale - 0.5)
+    likely = (plant for plant in found if plant.stem.confidence >= MIN_CANDIDATE_CONFIDENCE)
+    return Pass([p.moved(lambda px: (px + 0.5) / scale - 0.5 + [left, top]) for p in likely], scale)
 
 
-def start_first_pass(runner: Runner, image: np.ndarray) -> Callable[..., Pass]:
-    return start_pass(runner, image, coarse_scale(*image.shape[:2]))
+def first_pass(runner: Runner, image: np.ndarray) -> Pass:
+    return run_pass(runner, image, coarse_scale(*image.shape[:2]))
 
 
 def frame_plants(
@@ -66,7 +63,7 @@ def frame_plants(
 ) -> tuple[np.ndarray, float]:
     """The corners of a window around these plants, and the scale at which to show it."""
     plant_px = float(np.median([plant.size_px for plant in plants]))
-    spots, margin = np.vstack([plant.corners for plant in plants]), MARGIN_SHARE * plant_px
+    spots, margin = np.vstack([plant.corners for plant in plants]), MARGIN_SHARES * plant_px
     low = (spots.min(0) - margin).clip(0, np.subtract(size, 1))
     corners = np.array([low, (spots.max(0) + margin).clip(low + 1, size)]).astype(int)
     return corners, min(wanted_px / plant_px, CORN.max_width / np.ptp(corners, axis=0).max())
@@ -100,7 +97,7 @@ def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
     """The likely plants, from left to right."""
     closer = min(2 * first.scale, CORN.max_width / max(image.shape[:2]))
     if not first.outlines and closer > SIZE_TOLERANCE * first.scale:  # seedlings may be too small
-        first = start_pass(runner, image, closer)()
+        first = run_pass(runner, image, closer)
     passes, waiting = [first], [plant for plant in first.outlines if first.misfit(plant) > 1]
     while waiting and len(passes) <= MAX_EXTRA_PASSES:
         surest = max(waiting, key=lambda plant: plant.stem.confidence)
@@ -108,7 +105,7 @@ def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
         alike = [plant for plant in waiting if ideal.misfit(plant) <= 1]
         waiting = [plant for plant in waiting if ideal.misfit(plant) > 1]
         corners, scale = frame_plants(alike, image.shape[1::-1], BEST_PLANT_PX)
-        found = start_pass(runner, image, scale, corners)().outlines
+        found = run_pass(runner, image, scale, corners).outlines
         # The window cuts other plants short.
         same = [p for p in found if min(map(p.gap_to, alike)) < 3 * SAME_STEM_SHARE]
         passes.append(Pass(same, scale))
@@ -116,4 +113,4 @@ def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
 
 
 def find_outlines(runner: Runner, image: np.ndarray) -> list[Outline]:
-    return refine(runner, image, start_first_pass(runner, image)())
+    return refine(runner, image, first_pass(runner, image))

@@ -8,19 +8,18 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from edge.core import polylines
-from edge.core.traits import Missing
+from edge.corn.confidence import by_organ
 from edge.corn.detecting import keypoints
 from edge.corn.detecting.organs import (
     LINE_POINTS,
     ON_ORGAN_PX,
     SPLINE,
-    Landmarks,
     Organ,
     Votes,
     across,
+    as_complex,
     as_xy,
     normals,
     on_map,
@@ -29,10 +28,6 @@ from edge.corn.detecting.organs import (
 
 MIN_CLUSTER_SCORE = 0.6  # a few faint votes are enough to propose a stem
 MIN_RIDGE = 0.08  # mean of the map along a rod; below it nothing is ever a plant
-MIN_LANDMARK_SCORE, MIN_LANDMARK_SHARE = 0.1, 0.62  # of the map's peak, and of its mass near that
-TASSEL_SCORES = (0.15, 0.3)  # between them, it is unclear whether there is one
-NO_EAR = Missing("no ear is clearly visible")
-OLD_WEIGHTS = Missing("these weights do not know tassels")
 
 _ALONG = np.linspace(0, 1, LINE_POINTS)
 _OFFSETS_PX = np.arange(-24, 25, 2, dtype=np.float32)
@@ -53,66 +48,98 @@ def _lay_rods(lines: np.ndarray, ridge: np.ndarray) -> tuple[np.ndarray, np.ndar
     return lines + normals(lines) * _RODS[best, :, None], scores[np.arange(len(lines)), best]
 
 
-def _between(line: np.ndarray, root: np.ndarray, top: np.ndarray) -> np.ndarray:
-    """The line, cut or continued straight until it is level with these two points."""
-    beyond = line[[0, -1]] + 4 * (line[[0, -1]] - line[[LINE_POINTS // 4, -LINE_POINTS // 4]])
-    longer = np.vstack([beyond[0], line, beyond[1]])
-    start, end = polylines.nearest(longer, np.array([root, top]))[0]
-    return polylines.points_at(longer, np.linspace(start, max(end, start + 8), LINE_POINTS))
+def _beside(lines: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(lines, points): the share of the way up that complex points are level with, and the gap."""
+    stems = as_complex(lines)
+    roots, chords = stems[:, :1], stems[:, -1:] - stems[:, :1] + np.float32(1e-3)
+    places, bows = (points - roots) / chords, ((stems - roots) / chords).imag
+    level = (places.real.clip(0, 1) * (LINE_POINTS - 1) + 0.5).astype(int)
+    beyond = places.real - places.real.clip(0, 1)
+    aside = places.imag - np.take_along_axis(bows, level, 1)
+    return places.real, np.hypot(aside, beyond) * np.abs(chords)
 
 
-def _voters(line: np.ndarray, votes: Votes) -> np.ndarray:
-    cells = as_xy(votes.cells)
-    low, high = line.min(0) - ON_ORGAN_PX, line.max(0) + ON_ORGAN_PX
-    near = np.flatnonzero(((cells > low) & (cells < high)).all(1))
-    return near[polylines.nearest(line[[0, 12, 24, 36, -1]], cells[near])[1] < ON_ORGAN_PX]
+def _between(lines: np.ndarray, roots: np.ndarray, tops: np.ndarray) -> np.ndarray:
+    """Each line, cut or continued straight until it is level with two complex points."""
+    if not len(lines):
+        return lines
+    ends, quarter = lines[:, [0, -1]], LINE_POINTS // 4
+    beyond = ends + 4 * (ends - lines[:, [quarter, -quarter]])
+    longer = np.concatenate([beyond[:, :1], lines, beyond[:, 1:]], 1)
+    along = polylines.arc_lengths(longer)
+    shares = _beside(lines, np.c_[roots, tops])[0]
+    start, end = (along[:, 1:2] + shares * (along[:, -2:-1] - along[:, 1:2])).T
+    return polylines.points_at(longer, start[:, None] + np.outer((end - start).clip(8), _ALONG))
 
 
-def _with_voted_ends(line: np.ndarray, votes: Votes) -> np.ndarray:
-    voters = _voters(line, votes)
-    return _between(line, *as_xy(votes.fused(voters)[0][[0, -1]])) if len(voters) else line
+def _voted(lines: np.ndarray, votes: Votes) -> tuple[np.ndarray, ...]:
+    """The lines that have votes on them, with the ends that those give.
+
+    Also which lines they are, the spreads of their ends, and their votes' total scores.
+    """
+    voters = _beside(lines, votes.cells)[1] < ON_ORGAN_PX
+    kept = voters.any(1)
+    ends, spreads = (part[:, [0, -1]] for part in votes.fused_each(voters[kept]))
+    return _between(lines[kept], *ends.T), kept, spreads, voters[kept] @ votes.scores
 
 
-def _with_mapped_top(line: np.ndarray, spread_px: float, tops: np.ndarray) -> np.ndarray:
+def _with_mapped_tops(lines: np.ndarray, spreads_px: np.ndarray, tops: np.ndarray) -> np.ndarray:
     """The map places a top better than votes do, where it shows one near theirs."""
-    heading, steps = polylines.unit(line[-1] - line[-6]), np.linspace(-3, 3, 41)
-    spots = line[-1] + np.outer(steps * spread_px, heading)
-    heights = across(tops, spots[None], _OFFSETS_PX[10:-10])[0].max(1)
-    weights = (heights * np.exp(-0.125 * steps**2)) ** 4 * (spots >= 0).all(1)
-    return _between(line, line[0], (weights @ spots + 1e-4 * line[-1]) / (weights.sum() + 1e-4))
+    headings, steps = polylines.unit(lines[:, -1:] - lines[:, -6:-5]), np.linspace(-3, 3, 41)
+    spots = lines[:, -1:] + np.outer(spreads_px, steps)[..., None] * headings
+    heights = across(tops, spots, _OFFSETS_PX[10:-10]).max(2)
+    weights = (heights * np.exp(-0.125 * steps**2)) ** 4 * (spots >= 0).all(2)
+    weights[:, len(steps) // 2] += 1e-4  # for the votes' own top
+    roots = as_complex(lines[:, 0])
+    return _between(lines, roots, np.average(as_complex(spots), 1, weights))
 
 
 def _proposals(votes: Votes, roots_px: np.ndarray) -> np.ndarray:
-    fused = [votes.fused(members)[0] for members in votes.clusters(MIN_CLUSTER_SCORE)]
-    lines = SPLINE @ as_xy(np.array(fused).reshape(-1, 12))
+    lines = SPLINE @ as_xy(votes.fused_each(votes.clusters(MIN_CLUSTER_SCORE))[0])
     if len(lines) and len(roots_px):
         usual = np.median(lines - lines[:, :1], axis=0)
         lines = np.concatenate([lines, roots_px[:, None] + usual])
     return lines
 
 
-def _claim(ridge: np.ndarray, line: np.ndarray) -> None:
-    """Fades the ridge along a stem. Not to nothing, since stems do cross."""
-    points = ((line + 0.5) / keypoints.RIDGE_STRIDE).astype(np.int32)
-    band = cv2.polylines(np.zeros(ridge.shape, np.uint8), [points], False, (1,), 4)
-    cv2.copyTo(ridge * np.float32(0.1), band, ridge)
+def _separate(lines: np.ndarray, ridge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The clearest stems take their ridge, and the others must make do with what is left.
+
+    Gives the rods, clearest first, and the mean of the map that each had.
+    """
+    ridge, band = ridge.copy(), np.zeros(ridge.shape, np.uint8)
+    faded, (rods, scores) = ridge * np.float32(0.1), _lay_rods(lines, ridge)  # stems do cross
+
+    def ranked(among: np.ndarray) -> np.ndarray:
+        among = np.flatnonzero(among & (scores > MIN_RIDGE))
+        return among[np.argsort(-scores[among] * polylines.arc_lengths(rods[among])[:, -1] ** 0.5)]
+
+    taken = np.zeros(len(lines), bool)
+    while len(waiting := ranked(~taken)):
+        spots = as_complex(rods[waiting, ::6])
+        gaps = _beside(rods[waiting], spots.ravel())[1].reshape(len(spots), *spots.shape)
+        winners = waiting[~np.triu(gaps.min(2) < ON_ORGAN_PX, 1).any(0)]
+        taken[winners] = True
+        cells = ((rods[winners] + 0.5) / keypoints.RIDGE_STRIDE).astype(np.int32)
+        cv2.copyTo(faded, cv2.polylines(band, list(cells), False, (1,), 4), ridge)
+        robbed = ~taken & (scores > MIN_RIDGE) & (on_map(ridge, rods).mean(1) < 0.9 * scores)
+        if robbed.any():
+            rods[robbed], scores[robbed] = _lay_rods(lines[robbed], ridge)
+    return rods[ranked(taken)], scores[ranked(taken)]
 
 
-def _separate(lines: np.ndarray, ridge: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """The clearest stem takes its ridge, and the others must make do with what is left."""
-    ridge, taken = ridge.copy(), []
-    rods, scores = _lay_rods(lines, ridge)
-    while (scores > MIN_RIDGE).any():
-        best = int(
-            (scores * polylines.arc_lengths(rods)[:, -1] ** 0.5 * (scores > MIN_RIDGE)).argmax()
-        )
-        taken.append((rods[best].copy(), float(scores[best])))
-        _claim(ridge, rods[best])
-        scores[best] = 0
-        faded = (scores > MIN_RIDGE) & (on_map(ridge, rods).mean(1) < 0.9 * scores)
-        if faded.any():
-            rods[faded], scores[faded] = _lay_rods(lines[faded], ridge)
-    return taken
+def _at_known_roots(lines: np.ndarray, roots_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each root goes to the first stem that starts near it. Also gives which stems got one."""
+    roots, sizes = as_complex(lines[:, 0]).copy(), polylines.arc_lengths(lines)[:, -1:]
+    # Weeds hide the foot of a stem, so a known root may lie well below where it seems to end.
+    apart = as_complex(roots_px) - roots[:, None]
+    gaps = np.hypot(apart.real / (1.5 * ON_ORGAN_PX), apart.imag / (0.2 * sizes))
+    is_known = np.zeros(len(lines), bool)
+    for index, row in enumerate(gaps):
+        if row.min(initial=1) < 1:
+            roots[index], is_known[index] = complex(*roots_px[row.argmin()]), True
+            gaps[:, row.argmin()] = 1
+    return _between(lines, roots, as_complex(lines[:, -1])), is_known
 
 
 def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list[Organ]:
@@ -120,73 +147,32 @@ def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list
     votes, ridge = Votes.of(rows, leaves=False), maps[keypoints.STEM_MAP]
     if not len(lines := _proposals(votes, roots_px)):
         return []
-    lines = np.array([_with_voted_ends(rod, votes) for rod in _lay_rods(lines, ridge)[0]])
-    stems: list[Organ] = []
-    free_roots = list(roots_px)
-    for rod, unshared in _separate(lines, ridge):
-        if not len(voters := _voters(rod, votes)):
-            continue
-        points, spreads = votes.fused(voters)
-        line, evidence = _between(rod, *as_xy(points[[0, -1]])), {}
-        if len(maps) > keypoints.TOP_MAP:
-            line = _with_mapped_top(line, spreads[-1] + 2, maps[keypoints.TOP_MAP])
-        line = _SMOOTHING @ snap(line[None], ridge, stiffness=2)[0]
-        size = polylines.length(line)
-        clearer = np.array([stem.px[[0, -1]] for stem in stems]).reshape(-1, 2, 2)
-        root_gap, top_gap = polylines.norms(clearer - line[[0, -1]]).min(0, initial=size)
-        if root_gap < ON_ORGAN_PX:  # it has run into its neighbour
-            continue
-        # Weeds hide the foot of a stem, so a known root may lie well below where it seems to end.
-        gaps = [
-            np.hypot(*((root - line[0]) / [ON_ORGAN_PX * 1.5, 0.2 * size])) for root in free_roots
-        ]
-        if at_known_root := min(gaps, default=1) < 1:
-            line = _between(line, free_roots.pop(int(np.argmin(gaps))), line[-1])
-        heights = on_map(ridge, line[None])[0]
-        if len(maps) > keypoints.TOP_MAP:
-            near_top = across(maps[keypoints.TOP_MAP], line[None, -2:], _OFFSETS_PX[10:-10])
-            evidence["top"] = near_top.max() ** 0.5
-        evidence |= {
-            "ridge": unshared**0.5,
-            "lower_ridge": heights[: LINE_POINTS // 3].mean() ** 0.5,
-            "upper_ridge": heights[-LINE_POINTS // 3 :].mean() ** 0.5,
-            "votes": (votes.scores[voters].sum() * ON_ORGAN_PX / size) ** 0.5,
-            "root_spread": np.log(spreads[0] / size),
-            "top_spread": np.log(spreads[-1] / size),
-            "shared_root": np.exp(-root_gap / (2 * ON_ORGAN_PX)),
-            "shared_top": np.exp(-top_gap / (2 * ON_ORGAN_PX)),
-            "known_root": at_known_root,
-            "unknown_root": len(roots_px) > 0 and not at_known_root,
-        }
-        stems.append(Organ(line, evidence))
-    return stems
-
-
-def _peak(heights: np.ndarray, missing: Missing) -> float | Missing:
-    """The place along a stem that holds most of a map's mass. A rival node leaves it unknown."""
-    near = np.abs(np.arange(len(heights)) - heights.argmax()) <= len(heights) // 30
-    mass = heights**2
-    if heights.max() < MIN_LANDMARK_SCORE or mass[near].sum() < MIN_LANDMARK_SHARE * mass.sum():
-        return missing
-    return float(np.average(np.linspace(0, LINE_POINTS - 1, len(heights)), weights=mass * near))
-
-
-def find_landmarks(stem: np.ndarray, maps: np.ndarray) -> Landmarks:
-    spots = polylines.resample(stem, 4 * LINE_POINTS)[None]
-
-    def along(index: int, reach_px: int = 2) -> np.ndarray:
-        return across(maps[index], spots, np.arange(-reach_px, reach_px + 1, 2))[0].max(1)
-
-    # Every node looks a little like a joint, but only one has an ear rising beside it.
-    ears = np.roll(uniform_filter1d(along(keypoints.EAR_MAP, 16), 14), -12).clip(0)
-    ear = _peak(along(keypoints.JOINT_MAP) * np.sqrt(2 * ears), NO_EAR)
-    if len(maps) <= keypoints.FLAG_MAP:
-        return Landmarks(ear, OLD_WEIGHTS, OLD_WEIGHTS)
-    tassel = along(keypoints.TASSEL_MAP)[-LINE_POINTS // 3 :].mean()
-    if tassel < TASSEL_SCORES[0]:
-        too_young = Missing("the plant has no tassel yet")
-        return Landmarks(too_young, False, too_young)
-    hidden = Missing("the top of the plant is not clearly visible")
-    if tassel < TASSEL_SCORES[1]:
-        return Landmarks(ear, hidden, hidden)
-    return Landmarks(ear, True, _peak(along(keypoints.FLAG_MAP), hidden))
+    if not len(lines := _voted(_lay_rods(lines, ridge)[0], votes)[0]):
+        return []
+    rods, unshared = _separate(lines, ridge)
+    lines, kept, spreads, scores = _voted(rods, votes)
+    if not len(lines):
+        return []
+    if len(maps) > keypoints.TOP_MAP:
+        lines = _with_mapped_tops(lines, spreads[:, 1] + 2, maps[keypoints.TOP_MAP])
+    lines = _SMOOTHING @ snap(lines, ridge, stiffness=2)
+    sizes, ends = polylines.arc_lengths(lines)[:, -1], as_complex(lines[:, [0, -1]])
+    is_clearer = np.tri(len(lines), k=-1, dtype=bool)[..., None]
+    root_gaps, top_gaps = np.abs(ends[:, None] - ends).min(1, initial=np.inf, where=is_clearer).T
+    lines, is_known = _at_known_roots(lines, roots_px)
+    heights = on_map(ridge, lines)
+    clues = {
+        "ridge": unshared[kept] ** 0.5,
+        "lower_ridge": heights[:, : LINE_POINTS // 3].mean(1) ** 0.5,
+        "upper_ridge": heights[:, -LINE_POINTS // 3 :].mean(1) ** 0.5,
+        "votes": (scores * ON_ORGAN_PX / sizes) ** 0.5,
+        "root_spread": np.log(spreads[:, 0] / sizes),
+        "top_spread": np.log(spreads[:, 1] / sizes),
+        "shared_root": np.exp(-root_gaps / (2 * ON_ORGAN_PX)),
+        "shared_top": np.exp(-top_gaps / (2 * ON_ORGAN_PX)),
+        "known_root": is_known,
+        "unknown_root": ~is_known & (len(roots_px) > 0),
+    }
+    stems = zip(lines, by_organ(clues), root_gaps, strict=True)
+    # One that shares its root has run into its neighbour.
+    return [Organ(line, evidence) for line, evidence, gap in stems if gap >= ON_ORGAN_PX]

@@ -1,12 +1,10 @@
 """Traits of a skeleton. edge/core/traits.py defines each of them."""
 
-import math
-
 import numpy as np
 
 from edge.core import polylines, traits
 from edge.core.traits import NO_GRAVITY, Missing, Value
-from edge.corn.confidence import probability
+from edge.corn.confidence import by_organ, probability
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.detecting.outline import Outline
 
@@ -22,9 +20,9 @@ UNFOLLOWED = Missing("the stem cannot be followed from its root to its own top")
 ROOT_CUT = Missing("the root is outside the picture")
 
 
-def _angle_deg(first: np.ndarray, second: np.ndarray) -> float:
-    cosine = first @ second / max(math.hypot(*first) * math.hypot(*second), 1e-9)
-    return math.degrees(math.acos(min(max(cosine, -1), 1)))
+def _angle_deg(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    cosines = (polylines.unit(first) * polylines.unit(second)).sum(-1)
+    return np.degrees(np.arccos(cosines.clip(-1, 1)))
 
 
 def _is_cut(px: np.ndarray, size: tuple[int, ...]) -> bool:
@@ -41,75 +39,62 @@ def _stem_is_cut(outline: Outline, size: tuple[int, ...]) -> bool:
     )
 
 
-def _base_chord(midrib: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """The direction from the collar to the angle point, fitted to all of the midrib between."""
-    along, heights = polylines.arc_lengths(midrib), midrib @ up
+def _base_chords(midribs: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The direction from each collar to its angle point, fitted to all of the midrib between."""
+    along, heights = polylines.arc_lengths(midribs), midribs @ up
     # An arch is flat on top, so its single highest point wanders.
-    rise = np.average(along, weights=np.exp((heights - heights.max()) / 4))
-    places = np.linspace(0, max(rise / 4, MIN_ANGLE_POINT_MM), 16)
-    return np.polyfit(places, polylines.points_at(midrib, places), 1)[0]
+    rises = np.average(along, 1, np.exp((heights - heights.max(1, keepdims=True)) / 4))
+    shares = np.linspace(0, 1, 16)
+    places = np.outer(np.maximum(rises / 4, MIN_ANGLE_POINT_MM), shares)
+    return (shares - 0.5) @ polylines.points_at(midribs, places)
 
 
-def leaf_traits(
-    midrib: np.ndarray, stem: np.ndarray, next_joint: np.ndarray, up: np.ndarray
-) -> dict[str, Value]:
-    collar, along, height = midrib[0], polylines.arc_lengths(midrib), polylines.length(stem)
-    collar_height = float(polylines.nearest(stem, collar)[0])
-    stretch_end = min(collar_height + STEM_DIRECTION_MM, height)
-    below, above = polylines.points_at(
-        stem, np.array([stretch_end - STEM_DIRECTION_MM, stretch_end])
-    )
-    highest = int((midrib @ up).argmax())
-    angle_point, middle = polylines.points_at(
-        midrib, np.array([max(along[highest] / 4, MIN_ANGLE_POINT_MM), along[-1] / 2])
-    )
+def leaf_traits(midribs: np.ndarray, stem: np.ndarray, up: np.ndarray) -> list[dict[str, float]]:
+    """`midribs` is (leaves, points, 3), from the lowest up."""
+    collars, along = midribs[:, 0], polylines.arc_lengths(midribs)
+    collar_heights = polylines.nearest(stem, collars)[0]
+    stretch_ends = np.minimum(collar_heights + STEM_DIRECTION_MM, polylines.length(stem))
+    below, above = polylines.points_at(stem, stretch_ends - [[STEM_DIRECTION_MM], [0]])
+    rises = np.take_along_axis(along, (midribs @ up).argmax(1, keepdims=True), 1)
+    # The paper's four points, and then the middle.
+    places = np.c_[0 * rises, (rises / [4, 1]).clip(MIN_ANGLE_POINT_MM), along[:, -1:] / [1, 2]]
+    points = polylines.points_at(midribs, places) - collars[:, None]
     # Level directions: away from the camera, and to its right.
-    away, right = np.array([[0, up[2], -up[1]], [1, 0, 0] - up[0] * up]) @ (middle - collar)
-    corners = np.array(
-        [
-            collar,
-            angle_point,
-            midrib[highest] if along[highest] > MIN_ANGLE_POINT_MM else angle_point,
-            midrib[-1],
-        ]
+    away, right = np.array([[0, up[2], -up[1]], [1, 0, 0] - up[0] * up]) @ points[:, -1].T
+    next_joints = np.vstack([collars[1:], stem[-1]])
+    return by_organ(
+        {
+            "length_mm": along[:, -1],
+            "angle_deg": _angle_deg(above - below, _base_chords(midribs, up)),
+            "azimuth_deg": np.degrees(np.arctan2(away, right)) % 360,
+            "collar_height_mm": collar_heights,
+            "paper_length_mm": polylines.arc_lengths(points[:, :4])[:, -1],
+            "paper_angle_deg": _angle_deg(next_joints - collars, points[:, 1]),
+        }
     )
-    return {
-        "length_mm": along[-1],
-        "angle_deg": _angle_deg(above - below, _base_chord(midrib, up)),
-        "azimuth_deg": math.degrees(math.atan2(away, right)) % 360,
-        "collar_height_mm": collar_height,
-        "paper_length_mm": polylines.length(corners),
-        "paper_angle_deg": _angle_deg(next_joint - collar, angle_point - collar),
-    }
 
 
 def measure_leaves(
     outline: Outline, skeleton: Skeleton, size: tuple[int, ...], up: np.ndarray | None
 ) -> list[dict[str, Value]]:
-    stem, leaves = skeleton.stem_mm, []
-    for rank, (leaf, midrib) in enumerate(zip(outline.leaves, skeleton.leaves_mm, strict=True)):
-        if isinstance(midrib, Missing):
-            leaves.append(traits.all_missing(traits.LEAF, midrib))
-            continue
-        assert not isinstance(stem, Missing)
-        higher = (
-            other[0] for other in skeleton.leaves_mm[rank + 1 :] if not isinstance(other, Missing)
-        )
-        values = leaf_traits(
-            midrib, stem, next(higher, stem[-1]), LEVEL_CAMERA_UP if up is None else up
-        )
-        if (
-            probability("length", {**leaf.evidence, **skeleton.evidence[rank + 1]})
-            < MIN_LENGTH_CONFIDENCE
-        ):
+    if isinstance(stem := skeleton.stem_mm, Missing):
+        return [traits.all_missing(traits.LEAF, stem)] * len(outline.leaves)
+    if not outline.leaves:
+        return []
+    measured = leaf_traits(
+        np.array(skeleton.leaves_mm), stem, LEVEL_CAMERA_UP if up is None else up
+    )
+    unrooted = {"collar_height_mm": ROOT_CUT} if _is_cut(outline.stem.px[0], size) else {}
+    leaves = []
+    for leaf, found, evidence in zip(outline.leaves, measured, skeleton.evidence[1:], strict=True):
+        values: dict[str, Value] = {**found}
+        if probability("length", {**leaf.evidence, **evidence}) < MIN_LENGTH_CONFIDENCE:
             values = traits.all_missing(traits.LEAF, HIDDEN)
         elif _is_cut(leaf.px[: len(leaf.px) // 2], size):
             values = traits.all_missing(traits.LEAF, CUT)
         elif _is_cut(leaf.px, size):
             values |= {"length_mm": CUT, "paper_length_mm": CUT}
-        if _is_cut(outline.stem.px[0], size):
-            values["collar_height_mm"] = ROOT_CUT
-        leaves.append(values)
+        leaves.append(values | unrooted)
     return leaves
 
 
@@ -139,7 +124,7 @@ def measure_plant(
         "ear_height_mm": ear_height,
         "flag_leaf_height_mm": flag_height,
         "ear_ratio": traits.derive(lambda ear: ear / along[-1], ear_height),
-        "lean_deg": NO_GRAVITY if up is None else _angle_deg(stem[-1] - stem[0], up),
+        "lean_deg": NO_GRAVITY if up is None else float(_angle_deg(stem[-1] - stem[0], up)),
         "distance_mm": stem[0, 2],
         "paper_height_mm": polylines.length(np.array([stem[0], *joints, stem[-1]])),
     }

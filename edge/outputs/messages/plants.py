@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from edge.core import polylines, traits
+from edge.core import traits
 from edge.core.site import plot_fields
 from edge.core.traits import Missing, Trait, Values
-from edge.corn.depth.skeleton import Curve
-from edge.corn.detecting.organs import Organ
 from edge.corn.measuring.burst import MeasuredPlant
+from edge.corn.plants import Plant
 
 CURVE_POINTS = 24
 
@@ -25,13 +24,19 @@ def _fields(table: tuple[Trait, ...], values: Values, uncertainty: dict[str, flo
     return traits.as_fields(table, values) | {"uncertainty": rounded}
 
 
-def _curve(organ: Organ, curve: Curve) -> Record:
-    def thinned(line: np.ndarray) -> list[list[float]]:
-        along = polylines.arc_lengths(line)
-        places = np.interp(np.linspace(0, len(line) - 1, CURVE_POINTS), np.arange(len(line)), along)
-        return polylines.points_at(line, places).round(1).tolist()
+def _thinned(lines: np.ndarray) -> list[list[list[float]]]:
+    """Each line at evenly spaced indices, so that pixels and millimetres still pair up."""
+    places = np.linspace(0, lines.shape[1] - 1, CURVE_POINTS)[:, None]
+    return ((1 - np.abs(places - np.arange(lines.shape[1]))).clip(0) @ lines).round(1).tolist()
 
-    return {"px": thinned(organ.px), "mm": None if isinstance(curve, Missing) else thinned(curve)}
+
+def _curves(plant: Plant) -> list[Record]:
+    """The stem's, and then each leaf's."""
+    px, stem = _thinned(plant.outline.lines_px), plant.skeleton.stem_mm
+    if isinstance(stem, Missing):
+        return [{"px": line, "mm": None} for line in px]
+    mm = _thinned(np.array([stem, *plant.skeleton.leaves_mm]))
+    return [{"px": flat, "mm": deep} for flat, deep in zip(px, mm, strict=True)]
 
 
 def plant_record(measured: MeasuredPlant, curves: bool) -> Record:
@@ -45,10 +50,8 @@ def plant_record(measured: MeasuredPlant, curves: bool) -> Record:
     ]
     if curves:
         ear_px = plant.outline.ear_px
-        record["stem"] = _curve(plant.outline.stem, plant.skeleton.stem_mm)
+        record["stem"], *midribs = _curves(plant)
         record["ear_px"] = None if ear_px is None else ear_px.round(1).tolist()
-        for leaf, organ, midrib in zip(
-            record["leaves"], plant.outline.leaves, plant.skeleton.leaves_mm, strict=True
-        ):
-            leaf |= _curve(organ, midrib)
+        for leaf, midrib in zip(record["leaves"], midribs, strict=True):
+            leaf |= midrib
     return record

@@ -33,9 +33,9 @@ def test_traits_of_a_circular_leaf_however_the_camera_is_turned(
     start_deg, radius, azimuth_deg, turn
 ):
     midrib = arc(start_deg, radius, azimuth_deg)
-    assert leaf_traits(midrib, STEM, STEM[-1], UP)["azimuth_deg"] == pytest.approx(azimuth_deg)
+    assert leaf_traits(midrib[None], STEM, UP)[0]["azimuth_deg"] == pytest.approx(azimuth_deg)
     rotation = cv2.Rodrigues(np.array(turn))[0]
-    found = leaf_traits(midrib @ rotation, STEM @ rotation, STEM[-1] @ rotation, UP @ rotation)
+    (found,) = leaf_traits(midrib[None] @ rotation, STEM @ rotation, UP @ rotation)
     # The highest point is where the midrib is level, and a chord leans by half of its arc.
     assert found["angle_deg"] == pytest.approx(start_deg + (90 - start_deg) / 8, abs=1)
     assert found["length_mm"] == pytest.approx(radius * np.radians(135), rel=1e-4)
@@ -44,7 +44,7 @@ def test_traits_of_a_circular_leaf_however_the_camera_is_turned(
 
 
 def test_a_leaf_that_hangs_from_its_collar_is_measured_five_centimetres_out():
-    assert leaf_traits(arc(100, 300), STEM, STEM[-1], UP)["angle_deg"] == pytest.approx(
+    assert leaf_traits(arc(100, 300)[None], STEM, UP)[0]["angle_deg"] == pytest.approx(
         100 + np.degrees(50 / 300) / 2, abs=1
     )
 
@@ -53,7 +53,7 @@ def test_the_angle_is_steadier_than_its_definition_on_a_noisy_midrib():
     rng, midrib = np.random.default_rng(0), arc(25, 350, 40)[::8]
     true = true_leaf(midrib, STEM)["angle_deg"]
     noisy = [midrib + rng.normal(0, 4, midrib.shape) for _ in range(60)]
-    fitted = [leaf_traits(leaf, STEM, STEM[-1], UP)["angle_deg"] - true for leaf in noisy]
+    fitted = [leaf["angle_deg"] - true for leaf in leaf_traits(np.array(noisy), STEM, UP)]
     literal = [true_leaf(leaf, STEM)["angle_deg"] - true for leaf in noisy]
     assert np.abs(fitted).mean() < 0.9 * np.abs(literal).mean()
 
@@ -65,6 +65,14 @@ def test_a_point_along_a_line_is_nearest_to_itself(seed, share):
     assert polylines.nearest(line, polylines.points_at(line, along)) == pytest.approx(
         (along, 0), abs=1e-9
     )
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_a_batch_of_lines_gives_the_points_that_each_gives_alone(seed):
+    rng = np.random.default_rng(seed)
+    lines, distances = rng.normal(size=(5, 8, 3)), rng.uniform(-3, 25, (5, 9))
+    alone = list(map(polylines.points_at, lines, distances))
+    assert polylines.points_at(lines, distances) == pytest.approx(np.array(alone))
 
 
 def test_the_fit_passes_over_matches_that_fell_on_the_background():
