@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 
 from calibration import patches
-from calibration.rig import StereoRig, Window
+from calibration.rig import StereoRig
+from edge.canopy.cloud import NEAREST_MM
 from edge.core import polylines, timing
-from edge.core.images import rescale, sample
+from edge.core.images import sample
+from edge.inference.disparity import Eyes, disparity_in
 from edge.inference.runner import Runner
-from edge.inference.stereo import disparity_map
 from edge.wheat.tracking.texture import PATCH_PX
 from edge.wheat.tracking.tracks import earlier_places
 
-NEAREST_EAR_MM = 450.0  # the eyes share too little of anything nearer
 GUIDE_PX = 480  # across: enough to come within the search of each ear
 GUIDE_EVERY_S = 5.0  # the canopy's shape hardly changes
 MATCH_EVERY_S = 0.09  # every third frame of 30, which is still six matches in a fast swing
@@ -46,35 +46,29 @@ def _best_along_rows(
 class EarDepth:
     def __init__(self, runner: Runner, rig: StereoRig) -> None:
         self._runner, self.rig = runner, rig
-        self._scale = min(GUIDE_PX / max(rig.size), 1.0)
         self._guide: np.ndarray = np.zeros((1, 1), np.float32)
         self._guide_s = self._matched_s = -np.inf
         self._ids, self._offsets_px, self._rounds = np.zeros(0, int), np.zeros((0, 2)), 0
         self.surface_mm = np.zeros((0, 3))  # points on the canopy, as last seen
         self.surface_px: np.ndarray = np.zeros((0, 2))
 
-    def _refresh(self, left: np.ndarray, right: np.ndarray) -> None:
-        pair, small = self.rig.rectified, self.rig.rectified.scaled(self._scale)
-        left, right = rescale(left, self._scale), rescale(right, self._scale)
-        whole = Window(0, 0, *small.size)
-        eyes = small.left.picture(left, whole), small.right.picture(right, whole)
-        dense = disparity_map(self._runner, *eyes, small.depth_times_disparity / NEAREST_EAR_MM)
-        cells = np.array(pair.size) // PATCH_PX
-        coarse = cv2.resize(dense, cells.tolist(), interpolation=cv2.INTER_NEAREST)
-        coarse = (coarse / self._scale).clip(MIN_DISPARITY_PX).astype(np.float32)
+    def _keep_fresh(self, eyes: Eyes, time_s: float) -> None:
+        if time_s - self._guide_s < GUIDE_EVERY_S:
+            return
+        pair, self._guide_s = self.rig.rectified, time_s
+        scale, whole = min(GUIDE_PX / max(pair.size), 1.0), np.array([(0, 0), pair.size])
+        searched = 0, pair.depth_times_disparity / NEAREST_MM
+        dense = disparity_in(self._runner, eyes, pair, whole, scale, searched).values
+        cells = (whole[1] // PATCH_PX).tolist()
+        coarse = cv2.resize(dense, cells, interpolation=cv2.INTER_NEAREST).clip(MIN_DISPARITY_PX)
         # Ears are the nearest things around them, and sway away from where the guide saw them.
         self._guide = cv2.dilate(coarse, np.ones((3, 3), np.uint8))
         rectified_px = np.indices(coarse.shape)[::-1].reshape(2, -1).T * PATCH_PX
         self.surface_mm = pair.triangulate(rectified_px, coarse.ravel())
         self.surface_px = self.surface_mm / self.surface_mm[:, 2:] @ self.rig.left.matrix[:2].T
 
-    def _keep_fresh(self, eyes: tuple[np.ndarray, np.ndarray], time_s: float) -> None:
-        if time_s - self._guide_s >= GUIDE_EVERY_S:
-            self._refresh(*eyes)
-            self._guide_s = time_s
-
     @timing.stage("ear depth")
-    def mm_per_px(self, eyes: tuple[np.ndarray, np.ndarray], time_s: float) -> float:
+    def mm_per_px(self, eyes: Eyes, time_s: float) -> float:
         """In the nearer half of the view, which is where ears show."""
         self._keep_fresh(eyes, time_s)
         return self.rig.rectified.baseline_mm / float(np.quantile(self._guide, 0.75))
@@ -82,7 +76,7 @@ class EarDepth:
     @timing.stage("ear depth")
     def locate(
         self,
-        eyes: tuple[np.ndarray, np.ndarray],
+        eyes: Eyes,
         time_s: float,
         centres_px: np.ndarray,
         ids: np.ndarray,
