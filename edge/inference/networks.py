@@ -11,6 +11,8 @@ from edge.core.errors import UserError
 SHIPPED_WEIGHTS = Path(__file__).parents[2] / "models" / "weights"
 PADDING_GREY = 114
 INT8_SUFFIX = ".int8.onnx"
+# OpenCV's numbers for AVX2 and Arm's dot product. An x86 with neither takes twice as long in INT8.
+FAST_INT8_FEATURES = (11, 101)
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -20,8 +22,9 @@ def int8_path(graph: Path) -> Path:
 
 
 def cpu_graph(graph: Path) -> Path:
-    """The graph's quantised twin, where it has one."""
-    return int8_path(graph) if int8_path(graph).is_file() else graph
+    """The graph's quantised twin, where it has one and this processor runs that faster."""
+    is_faster = any(map(cv2.checkHardwareSupport, FAST_INT8_FEATURES))
+    return int8_path(graph) if is_faster and int8_path(graph).is_file() else graph
 
 
 @dataclass(frozen=True)
