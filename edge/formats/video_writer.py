@@ -4,6 +4,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 TICK = Fraction(1, 90000)
@@ -24,7 +25,11 @@ class VideoWriter:
             # The colour planes are half-size, so the sides must be even.
             codec.height, codec.width = (max(side // 2 * 2, 2) for side in image.shape[:2])
             codec.pix_fmt, codec.time_base = "yuv420p", TICK
-        picture = av.VideoFrame.from_ndarray(image, format="bgr24")  # type: ignore[arg-type]
+        # OpenCV converts the colours several times faster than FFmpeg.
+        planes = cv2.cvtColor(
+            cv2.resize(image, (codec.width, codec.height)), cv2.COLOR_BGR2YUV_I420
+        )
+        picture = av.VideoFrame.from_ndarray(planes, format="yuv420p")  # type: ignore[arg-type]
         picture.pts, picture.time_base = round(time_s / TICK), TICK
         self._container.mux(self._stream.encode(picture))
 
