@@ -176,11 +176,11 @@ def _upright_plant(seed: int) -> Layer:
     return render_layer(None, light(upright_plant(rng), rng, gloss=rng.random()), camera)
 
 
-def other_crop_scene(rng: Generator, textures: Textures, size: Size) -> CornPicture:
+def other_crop_scene(rng: Generator, textures: Textures, size: Size, most: int = 60) -> CornPicture:
     """Upright stalks among leaves, rendered as corn is, so that only shape tells the two apart."""
     canvas, kinds = Canvas(size), [pool_seed(rng, OTHER_PLANT_POOL) for _ in range(2)]
     zoom, root_y = np.exp(rng.uniform(-0.6, 0.5)), size[1] * rng.uniform(0.8, 1.3)
-    for behind in np.sort(rng.random(int(np.exp(rng.uniform(1.8, 4.1)))))[::-1]:
+    for behind in np.sort(rng.random(int(np.exp(np.log(most) - rng.uniform(0, 2.3)))))[::-1]:
         layer, shrink = _upright_plant(int(rng.choice(kinds))), 1 / (1 + behind)
         root = np.array([rng.uniform(0, size[0]), root_y - 400 * zoom * (1 - shrink)])
         scale, turn = zoom * shrink * rng.uniform(0.85, 1.15), rng.normal(0, 0.06)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from edge.core.images import rescale
 from models.data.augment import degrade, distort, recolour, ripen, streak
+from models.data.corn_fields import other_crop_scene
 from models.data.pools import pool_seed
 from models.data.side_views import side_view
 from models.data.textures import Textures, patch
@@ -21,7 +22,12 @@ PHOTO_ZOOMS, SIDE_VIEW_ZOOMS = (0.55, 1.0, 2.0), (0.8, 1.0, 1.3)  # least, likel
 RIPENED_SHARE, DISTORTED_SHARE, STREAKED_SHARE = 0.1, 0.03, 0.05
 MIN_VISIBLE_SHARE = 0.2
 EMPTY_SHARE = 0.27  # of the rendered scenes, which show other plants and places
-STALKS_SHARE, LOOKALIKE_SHARE, MISTAKEN_SHARE = 0.04, 0.15, 0.35  # of those
+STALKS_SHARE, LEAFY_STALKS_SHARE, LOOKALIKE_SHARE, MISTAKEN_SHARE = (
+    0.04,
+    0.1,
+    0.15,
+    0.35,
+)  # of those
 UNHEADED_SHARE = 0.08  # of the side views
 SIDE_VIEW_POOL = 3400
 EMPTY_ODDS = {"photo": 20.0, "panorama": 2, "sky": 0.3, "weedy_soil": 0.5, "chamber": 1}
@@ -46,6 +52,11 @@ def scenery(rng: Generator, textures: Textures) -> np.ndarray:
     if rng.random() < STALKS_SHARE:
         colour = wheat.GOLD * rng.uniform([0.7, 0.8, 0.5], [1.4, 1.1, 1.1])
         return wheat.undergrowth(rng, colour, rng.uniform(40, 130), (CROP_PX, CROP_PX))
+    if rng.random() < LEAFY_STALKS_SHARE:
+        side = int(CROP_PX * rng.uniform(1, 2.2))
+        leafy = other_crop_scene(rng, textures, (side, side), 400).image
+        detail_px = CROP_PX * rng.uniform(0.35, 1)  # as in a small photo that is enlarged
+        return cv2.resize(rescale(leafy, detail_px / side), (CROP_PX, CROP_PX))
     if rng.random() >= LOOKALIKE_SHARE:
         return piece()
     behind = cv2.blur(piece(), (rng.choice([1, 1, 9, 61]),) * 2)
@@ -119,7 +130,8 @@ class WheatBatches:
                 image = self.mistaken[int(rng.integers(len(self.mistaken)))]
             else:
                 image = scenery(rng, self.textures)
-            return WheatPicture(image, np.zeros((0, 4))), np.sign(random_linear(rng, PHOTO_ZOOMS))
+            turn = np.sign(random_linear(rng, PHOTO_ZOOMS, upright=rng.random() < 0.5))
+            return WheatPicture(image, np.zeros((0, 4))), turn
         picture = self._side_view(pool_seed(rng, SIDE_VIEW_POOL))
         return picture, random_linear(rng, SIDE_VIEW_ZOOMS, upright=rng.random() < 0.85)
 
