@@ -109,7 +109,9 @@ class EarFollower:
         else:
             patterns = self._tracker.describe(picture, found)
             found = replace(found, patterns=patterns).scaled(1 / scale)
-            ids = self._tracker.update(frame.time_s, found, frame.size)
+            ids = self._tracker.update(
+                frame.time_s, found, frame.size, (carried_ids, carried.centres_px)
+            )
             now, before = earlier_places(ids, carried_ids)
             steps = np.full((len(ids), 2), np.nan, np.float32)
             steps[now] = carried.steps_px[before]

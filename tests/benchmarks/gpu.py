@@ -6,8 +6,8 @@ runner's real buffer, stream and event code, with PyTorch in the engine's place.
 
 import sys
 import time
-from itertools import chain, pairwise
 from contextlib import closing
+from itertools import chain, pairwise
 from types import SimpleNamespace
 
 import numpy as np

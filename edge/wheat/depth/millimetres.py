@@ -10,7 +10,7 @@ from calibration.rig import StereoRig
 from edge.core import polylines
 from edge.core.traits import NO_GRAVITY, Missing, Value, derive
 from edge.wheat.depth.ear_depth import matched_frames_share
-from edge.wheat.sway.ears import Ear
+from edge.wheat.sway.ears import LOST, Ear
 from edge.wheat.tracking.tracks import noise_samples
 
 MIN_MATCHED_SHARE = 0.5  # of the tries: an ear that fails more often has false matches too
@@ -97,6 +97,8 @@ def ears_per_m2(
     places = [ear.points_mm.mean(0) for ear in ears if ear.points_mm is not None]
     if isinstance(rig, Missing):
         return rig
+    if 2 * sum(ear.traits["amplitude_px"] is LOST for ear in ears) > len(ears):
+        return LOST
     if not places:
         return Missing("no ear has a distance")
     if up is None:

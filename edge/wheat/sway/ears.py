@@ -9,6 +9,7 @@ from edge.core.traits import Missing, Value, Values
 from edge.wheat.sway.camera import TRAVELLING, CameraMotion
 from edge.wheat.sway.spectra import (
     LIKE_CAMERA,
+    MIN_RECORD_S,
     ROUNDS,
     STILL,
     Resonance,
@@ -19,10 +20,16 @@ from edge.wheat.sway.spectra import (
 from edge.wheat.tracking.oscillators import USUAL_HZ
 from edge.wheat.tracking.texture import steadied
 from edge.wheat.tracking.tracks import Track
-from edge.wheat.tracking.trajectories import Trajectory, smooth_alone, smooth_together
+from edge.wheat.tracking.trajectories import (
+    Trajectory,
+    longest_bridge_s,
+    smooth_alone,
+    smooth_together,
+)
 
 # Of an ear's size. Video compression alone moves a box, or a texture, by less.
 LEAST_BOX_SHARE, LEAST_TEXTURE_SHARE = 0.03, 0.012
+LOST = Missing("the ears swing too widely to be told apart")
 
 
 @dataclass(frozen=True)
@@ -40,22 +47,34 @@ def _least_sway_px(track: Track) -> float:
     return track.size_px * (LEAST_TEXTURE_SHARE if track.is_steadied else LEAST_BOX_SHARE)
 
 
+def _followed(is_known: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """The steps that lie in unbroken stretches of a few swings. A shorter one may be any ear's."""
+    stretches, steps = np.cumsum(~is_known)[1:], is_known[1:] & is_known[:-1]
+    lengths_s = np.bincount(stretches, np.diff(times_s) * steps)
+    return steps & (lengths_s[stretches] >= MIN_RECORD_S)
+
+
 def _resonances(
     trajectories: list[Trajectory], times_s: np.ndarray, rounds: int = ROUNDS
 ) -> list[Resonance | Missing]:
     if not trajectories:
         return []
-    paths = np.array([t.measured_px for t in trajectories])
+    followed = np.array([_followed(t.is_known, times_s) for t in trajectories])
+    steps = np.diff([t.measured_px for t in trajectories], axis=1) * followed[..., None]
+    paths = np.pad(steps.cumsum(1), ((0, 0), (1, 0), (0, 0)))
     # Bridging may at most double the record.
-    shares = [min(t.is_known.mean(), 2 * len(t.track.frames) / len(times_s)) for t in trajectories]
-    followed_s = np.array(shares) * np.ptp(times_s)
+    shares = np.minimum(
+        followed.mean(1), [2 * len(t.track.frames) / len(times_s) for t in trajectories]
+    )
+    followed_s = shares * np.ptp(times_s)
     least = np.array([_least_sway_px(t.track) for t in trajectories])
     spectra = sway_spectra(times_s, paths, np.array([t.camera_px for t in trajectories]), least)
     if isinstance(spectra, Missing):
         return [spectra] * len(trajectories)
     # Bridged gaps can hold motion that was never seen.
     spectra.sways[[_amplitude_px(t.track) for t in trajectories] <= least] = False
-    return find_resonances(spectra, followed_s, rounds)
+    fits = find_resonances(spectra, followed_s, rounds)
+    return [fit if steps.any() else LOST for fit, steps in zip(fits, followed, strict=True)]
 
 
 def _swing_s(times_s: np.ndarray, offsets: np.ndarray, least: float) -> Value:
@@ -88,7 +107,7 @@ def _ear_traits(trajectory: Trajectory, times_s: np.ndarray, fit: Resonance | Mi
         resonance |= dict.fromkeys(("damping_ratio", "damping_error"), Missing("hidden too often"))
     return {
         **resonance,
-        **(dict.fromkeys(motion, fit) if fit is TRAVELLING else motion),
+        **(dict.fromkeys(motion, fit) if fit in (TRAVELLING, LOST) else motion),
         "x_px": track.centre_px[0],
         "y_px": track.centre_px[1],
         "seen_s": len(track.frames) * step_s,
@@ -106,8 +125,9 @@ def measure_ears(
     tracks = sorted(map(steadied, tracks), key=lambda track: track.ear)
     places = np.reshape([track.centre_px for track in tracks], (-1, 2))
     usual_hz = USUAL_HZ if isinstance(canopy_hz, Missing) else canopy_hz
+    bridge_s = longest_bridge_s(tracks)
     trajectories = [
-        smooth_alone(track, times_s, usual_hz, camera_px, size_px)
+        smooth_alone(track, times_s, usual_hz, camera_px, size_px, bridge_s)
         for track, camera_px in zip(tracks, camera.paths_px(places), strict=True)
     ]
     fits: list[Resonance | Missing] = [TRAVELLING] * len(tracks)

@@ -11,17 +11,9 @@ MAX_TOGETHER_SHARE = 0.3  # of the shorter track's frames: one ear is seldom box
 MAX_MISFIT_SD = 3.0  # less leaves ears in pieces, and more joins neighbours
 ROOT_SHARE = 0.12  # of an ear's size: how far its box's centre shifts as parts of it are hidden
 SWING_FRAMES = 25  # a track that is shorter than a swing says little about where its root is
-NESTED_SHARE = 0.8  # of a box and of the time: real neighbours part as they sway
 MIN_SEEN_SHARE = 0.25  # of the frames: false boxes come and go
 MIN_SURE_SHARE = 0.4  # of the sightings: a real ear's score also falls while it is half hidden
 STILL_SHARE = 0.25  # of the usual sway: a box that ignores the wind is on the soil or a low leaf
-
-
-def _together(long: Track, short: Track) -> tuple[np.ndarray, np.ndarray]:
-    """The sightings of each track in the frames that both have."""
-    places = np.minimum(long.frames.searchsorted(short.frames), len(long.frames) - 1)
-    both = np.flatnonzero(long.frames[places] == short.frames)
-    return places[both], both
 
 
 def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
@@ -29,26 +21,13 @@ def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
     sides = (math.dist(long.log_sides, short.log_sides) / SIDE_LOG_SPREAD) ** 2
     if sides > MAX_MISFIT_SD**2:
         return np.inf
-    if len(_together(long, short)[0]) > MAX_TOGETHER_SHARE * len(short.frames):
+    together = long.frames.take(long.frames.searchsorted(short.frames), mode="clip") == short.frames
+    if np.count_nonzero(together) > MAX_TOGETHER_SHARE * len(short.frames):
         return np.inf
     spread = sway_px2 * (ROOT_SHARE + 1 / (1 + len(short.frames) / SWING_FRAMES))
     spread += (ROOT_SHARE * long.size_px) ** 2 * np.eye(2)
     apart = short.centre_px - long.centre_px
     return math.sqrt(apart @ np.linalg.solve(spread, apart) + sides)
-
-
-def _is_boxed_twice(long: Track, short: Track) -> bool:
-    if math.dist(long.centre_px, short.centre_px) > max(long.size_px, short.size_px):
-        return False
-    in_long, in_short = _together(long, short)
-    if len(in_long) <= MAX_TOGETHER_SHARE * len(short.frames):
-        return False
-    apart = np.abs(long.seen.centres_px[in_long] - short.seen.centres_px[in_short])
-    smaller = np.minimum(long.sides_px, short.sides_px)
-    shared = ((long.sides_px + short.sides_px) / 2 - apart).clip(0, smaller).prod(1)
-    return bool(
-        np.mean(shared > NESTED_SHARE * min(long.size_px, short.size_px) ** 2) > NESTED_SHARE
-    )
 
 
 def merge(tracks: list[Track], frame_count: int, min_score: float) -> list[Track]:
@@ -63,14 +42,13 @@ def merge(tracks: list[Track], frame_count: int, min_score: float) -> list[Track
     within_reach = KDTree(centres).query_ball_point(centres, MAX_MISFIT_SD * sway_px + size_px)
     ears: dict[int, Track] = {}
     for index, (track, around) in enumerate(zip(tracks, within_reach, strict=True)):
-        near = [other for other in around if other in ears]
         misfit, host = min(
-            ((_misfit(ears[other], track, sway_px2), other) for other in near),
+            ((_misfit(ears[other], track, sway_px2), other) for other in around if other in ears),
             default=(np.inf, index),
         )
         if misfit < MAX_MISFIT_SD:
             ears[host] = ears[host].joined(track)
-        elif not any(_is_boxed_twice(ears[other], track) for other in near):
+        else:
             ears[index] = track
     # Sway is judged in each ear's own size, since far ears move by fewer pixels.
     least_sway = STILL_SHARE * (sway_px / size_px - ROOT_SHARE)

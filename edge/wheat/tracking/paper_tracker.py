@@ -59,9 +59,7 @@ class PaperTracker:
         ).reshape(-1, HISTOGRAM_BINS)
         return unit(counts - counts.mean(1, keepdims=True))
 
-    def update(
-        self, time_s: float, found: Detections, size_px: tuple[int, int] | None = None
-    ) -> np.ndarray:
+    def update(self, time_s: float, found: Detections, *_: object) -> np.ndarray:
         sure = found.scores >= self._min_score
         ears = found[sure]
         ear_ids, headings = np.full(len(ears), NO_EAR), np.zeros((len(ears), 2))

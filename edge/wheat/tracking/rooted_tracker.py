@@ -8,12 +8,13 @@ from edge.core.polylines import norms
 from edge.wheat.detecting.detections import MIN_EAR_SCORE, Detections
 from edge.wheat.tracking.merging import merge
 from edge.wheat.tracking.oscillators import POSITION, REST, VELOCITY, Oscillators
-from edge.wheat.tracking.tracks import NEIGHBOURS, NO_EAR, SIDE_LOG_SPREAD, uncut
+from edge.wheat.tracking.tracks import NEIGHBOURS, NO_EAR, SIDE_LOG_SPREAD, Carried, uncut
 
 JITTER_SHARE = 0.03  # of an ear's size: how far a box's centre wanders on a still ear
 TAIL_DEGREES = 5.0  # of freedom in Student's t, because boxes jump when ears overlap
 MATCH_NATS = 10.5  # a box that is less likely than this, by place and pattern, is another ear
 PATTERN_NATS = 4.0  # for each unit of squared difference: unrelated patterns differ by two
+CARRIED_NATS = 6.0  # for a box that lies where an ear's own texture has led
 SAME_PATTERN = 0.4  # the squared difference between two sightings of one ear
 MEMORY_SIGHTINGS = 30  # sizes, patterns and the wind's direction follow the last second or two
 SETTLED_SIGHTINGS = 8  # before which a new ear's speed is mostly a guess
@@ -54,13 +55,17 @@ class RootedTracker:
     merge = staticmethod(merge)
 
     def update(
-        self, time_s: float, found: Detections, size_px: tuple[int, int] | None = None
+        self,
+        time_s: float,
+        found: Detections,
+        size_px: tuple[int, int] | None = None,
+        carried: Carried | None = None,
     ) -> np.ndarray:
         """The id of the ear that each detection shows, or NO_EAR. Time must rise."""
         self._forget()
         elapsed_s, ids = self._advance(time_s), np.full(len(found), NO_EAR)
         if len(found) and len(self._ears):
-            detections, ears, centres, sides = self._associate(found, size_px)
+            detections, ears, centres, sides = self._associate(found, size_px, carried)
             ids[detections] = self._ears["id"][ears]
             self._correct(ears, centres, elapsed_s)
             self._learn_appearance(ears, sides, found.patterns.take(detections, 0))
@@ -93,7 +98,7 @@ class RootedTracker:
         return JITTER_SHARE**2 * np.exp(log_width + log_height)
 
     def _associate(
-        self, found: Detections, size_px: tuple[int, int] | None
+        self, found: Detections, size_px: tuple[int, int] | None, carried: Carried | None
     ) -> tuple[np.ndarray, ...]:
         """Matched detections and ears, with the centres and sides of their whole boxes."""
         predicted, jitter = self._motion.state[:, POSITION], self._jitter_px2()
@@ -117,6 +122,12 @@ class RootedTracker:
         if self._patterns.shape[1]:
             unlike = found.patterns.take(detections, 0) - self._patterns.take(ears, 0)
             gains -= PATTERN_NATS * (norms(unlike) ** 2 - SAME_PATTERN)
+
+        if carried:
+            places = np.full_like(predicted, np.inf)
+            places[self._ears["id"].searchsorted(carried[0])] = carried[1]
+            apart = (centres - places.take(ears, 0)) / sides
+            gains += CARRIED_NATS * np.exp(-8 * norms(apart) ** 2)
 
         def match(x: np.ndarray, y: np.ndarray) -> np.ndarray:
             distances = yy * x**2 - xy * x * y + xx * y**2

@@ -12,6 +12,7 @@ from scipy.linalg import solveh_banded
 
 from calibration import patches
 from edge.core import timing
+from edge.core.images import sample
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.tracking.tracks import MIN_SIGHTINGS, Track, gaps_to
 
@@ -19,6 +20,7 @@ PATCH_PX = 8  # it fits inside an ear at the detector's scale, and is OpenCV's f
 CONTRAST_LEVELS = 24  # root mean square: edges five times as strong still fit in a byte
 LOST_RATIO = 2.5  # to the median patch's change: beyond it, another ear has passed in front
 STEP_TRUST = 300.0  # the variance of a box's centre over that of a step
+_SPOTS = np.mgrid[-3:4:2, -3:4:2].reshape(2, -1).T.astype(np.float32)
 
 
 def texture_of(grey: np.ndarray) -> np.ndarray:
@@ -46,7 +48,11 @@ class EarTexture:
         starts = ears.centres_px * scale
         guesses = starts + expected_steps_px * scale
         ends, unlike = patches.follow(before, self._texture, starts, guesses, 2, PATCH_PX)
-        followed = np.flatnonzero(unlike < LOST_RATIO * np.sort(unlike)[len(unlike) // 2] + 1)
+        # Unrelated patches differ by more than their own contrast, as do any two of blank sky.
+        contrasts = cv2.absdiff(sample(self._texture, ends[:, None] + _SPOTS), np.array([128.0]))
+        usual = np.sort(unlike)[len(unlike) // 2]
+        limits = np.minimum(LOST_RATIO * usual + 1, contrasts.mean(1))
+        followed = np.flatnonzero(unlike < limits)
         steps = ((ends - starts) / scale).astype(np.float32)
         return replace(ears, centres_px=ends / scale, steps_px=steps)[followed], followed
 

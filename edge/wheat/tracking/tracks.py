@@ -14,6 +14,8 @@ NEIGHBOURS = 6  # the ring of ears around one, which could be mistaken for it an
 SIDE_LOG_SPREAD = 0.07  # how much one ear's box changes in width and height between frames
 NO_EAR = 0  # the id of a detection that belongs to no track
 
+Carried = tuple[np.ndarray, np.ndarray]  # ears' ids, and the centres to which their texture has led
+
 
 @dataclass(frozen=True, eq=False)
 class Track:

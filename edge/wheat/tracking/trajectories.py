@@ -77,16 +77,23 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray) -> np.ndarray:
     return track.centre_px + solveh_banded(bands, targets, lower=True, check_finite=False)
 
 
+def longest_bridge_s(tracks: list[Track]) -> float:
+    """Where ears swing by more than their size, a hidden one is soon far from where it should be."""
+    swings = [track.variance_px2 / track.size_px**2 for track in tracks]
+    return LONGEST_BRIDGE_S / max(float(np.median(swings or 1)), 1) ** 2
+
+
 def smooth_alone(
     track: Track,
     times_s: np.ndarray,
     usual_hz: float,
     camera_px: np.ndarray,
     size_px: np.ndarray | None,
+    bridge_s: float,
 ) -> Trajectory:
     """As a usual ear in no wind, which is enough to find its frequency roughly."""
     centres = _fit(track, _stencil(times_s, usual_hz), np.zeros((len(times_s) - 2, 2)))
-    is_known = gaps_to(times_s[track.frames], times_s) <= LONGEST_BRIDGE_S
+    is_known = gaps_to(times_s[track.frames], times_s) <= bridge_s
     return Trajectory(track, centres, is_known, camera_px, size_px)
 
 

@@ -7,10 +7,14 @@ import numpy as np
 import pytest
 
 from calibration.rig import Lens, StereoRig
+from edge.core.choices import TrackerName
+from edge.core.site import Site
 from edge.core.traits import Missing
+from edge.wheat.analysis import analyse
 from edge.wheat.depth.millimetres import ears_per_m2, with_millimetres
 from edge.wheat.detecting.detections import Detections
 from edge.wheat.sway.camera import NOTHING_STILL, find_camera_motion
+from edge.wheat.sway.ears import LOST
 from edge.wheat.sway.flow import CanopyFlow, canopy_frequency, patch_steps
 from edge.wheat.sway.spectra import LIKE_CAMERA, STILL
 from edge.wheat.tracking.texture import EarTexture
@@ -83,6 +87,30 @@ def test_hunting_exposure_moves_neither_the_canopy_nor_an_ears_texture():
     carried, _ = texture.carry(moved(pictures[1], 2), 1, ears, still)
     assert len(carried) >= 27
     assert np.median(np.abs(carried.steps_px - [2, 0])) < 0.1
+
+
+def test_no_ear_is_carried_across_a_blank_sky():
+    rng, texture = np.random.default_rng(0), EarTexture()
+    skies = rng.normal(180, 1.5, (5, *SIZE[::-1])).astype(np.uint8)
+    skies[:, 200:] = mottled(0)[200:]
+    corners = rng.uniform(20, 140, (30, 2))
+    ears = Detections.from_boxes(np.c_[corners, np.full((30, 2), 30)], np.ones(30))
+    texture.carry(skies[0], 1, ears, np.zeros((30, 2)))
+    for sky in skies[1:]:
+        ears, _ = texture.carry(sky, 1, ears, np.full((len(ears), 2), 6.0))
+    assert len(ears) <= 1
+
+
+def test_thrashing_ears_that_keep_vanishing_get_no_sway(field):
+    storm, frames = field(130), np.arange(600)
+    window = storm.window()
+    # Every second and a half, a gust presses them all out of sight.
+    hidden = [replace(f, ears=f.ears[:0], ids=f.ids[:0]) for f in window.frames]
+    glimpsed = tuple((hidden if index % 45 < 15 else window.frames)[index] for index in frames)
+    (result,) = analyse(replace(window, frames=glimpsed), TrackerName.rooted, Site())
+    assert len(result.ears) > 10
+    assert result.traits["median_frequency_hz"] is LOST
+    assert result.traits["median_amplitude_px"] is LOST
 
 
 def test_a_pole_is_taken_out_of_bare_detections(field):
