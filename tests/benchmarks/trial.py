@@ -1,17 +1,14 @@
-"""A trial's figures. Give one of: photos, store, simulated, rendered, one_camera."""
+"""A trial's figures. Give one of: simulated, rendered, one_camera."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from calibration.opencv_files import as_opencv_yaml
 from edge.capture.frame import Frame
@@ -29,45 +26,20 @@ from models.scenes.plots import spaced_plants
 from models.scenes.stereo_rig import photograph
 from tests.benchmarks.corn_accuracy import true_leaf, true_plant
 from tests.photos import save_photo
-from tests.seasons import SOWN, estimates_and_truths, fill_season, grown_share
-from tests.support import CROPSTAND, rows, write_config
+from tests.seasons import SOWN, estimates_and_truths, grown_share
+from tests.support import CROPSTAND, rows
 
 # Every third day, and none for a week just after the fastest growth.
 DAYS = [day for day in range(18, 100, 3) if not 47 < day < 55]
 TOP_MM, FASTEST_DAY, END_DAY, FLOWERING_DAY = 2000, 45, 75, 67
 
 
-def cost(label, *arguments):
-    before_s, peak = sum(os.times()[2:4]), 0
-    process = psutil.Popen([CROPSTAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.05)
-    assert process.returncode == 0
-    print(f"{label}: {sum(os.times()[2:4]) - before_s:.1f} CPU s, {peak / 1e6:.0f} MB")
+def run(*arguments):
+    subprocess.run([CROPSTAND, *map(str, arguments)], check=True)
 
 
 def taken_on(day):
     return f"{SOWN + timedelta(day):%Y:%m:%d} 12:00:00"
-
-
-def photos(folder):
-    """Small ones, so that the trial's own cost shows beside the network's."""
-    image = next(wheat_clip(1, 0.1, (256, 192)).frames())
-    for count in (100, 1000):
-        trial, plots = folder / str(count), range(count // 10)
-        for plot, visit in np.ndindex(len(plots), 10):
-            save_photo(trial / f"{plot}/{visit}.jpg", image, taken_on(7 * visit))
-        lines = ["plot,genotype", *(f"{plot},g{plot // 3}" for plot in plots)]
-        (sheet := folder / "book.csv").write_text("\n".join(lines))
-        cost(f"{count} photos", "wheat", trial, "--trial", sheet, "--out", folder / "out")
-
-
-def store(folder):
-    for days in (15, 150):
-        fill_season(folder / f"{days}/data", days, per_day=24)
-        config = write_config(folder / str(days), 1883, crop="corn")
-        cost(f"{days} days", "export", "--config", config, "--out", folder / "out")
 
 
 def simulated(_):
@@ -121,7 +93,7 @@ def rendered(folder):
         headed = replace(clip, culms=[clip.culms[i] for i in out], necks_px=clip.necks_px[:, out])
         save_photo(folder / f"wheat/{day}.jpg", next(headed.frames()), taken_on(day))
     (rig := folder / "rig.yml").write_text(as_opencv_yaml(scene.rig))
-    cost("corn", "corn", folder / "corn", "--calibration", rig, "--out", folder / "corn-out")
+    run("corn", folder / "corn", "--calibration", rig, "--out", folder / "corn-out")
     young = [day for day in DAYS if day < FLOWERING_DAY]
     week = grown_share(FASTEST_DAY + np.array([-3.5, 3.5]), FASTEST_DAY, END_DAY)
     truth = {
@@ -132,7 +104,7 @@ def rendered(folder):
         "half_tasselling_date": _date(FLOWERING_DAY),
     }
     _print_season(folder / "corn-out", truth)
-    cost("wheat", "wheat", folder / "wheat", "--out", folder / "wheat-out")
+    run("wheat", folder / "wheat", "--out", folder / "wheat-out")
     _print_season(folder / "wheat-out", {"half_heading_date": _date(FLOWERING_DAY)})
 
 
@@ -180,6 +152,4 @@ def one_camera(_):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {run.__name__: run for run in (photos, store, simulated, rendered, one_camera)}[
-            sys.argv[1]
-        ](Path(scratch))
+        {job.__name__: job for job in (simulated, rendered, one_camera)}[sys.argv[1]](Path(scratch))

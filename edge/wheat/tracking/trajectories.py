@@ -78,7 +78,7 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray) -> np.ndarray:
 
 
 def longest_bridge_s(tracks: list[Track]) -> float:
-    """Where ears swing by more than their size, a hidden one is soon far from where it should be."""
+    """Where ears swing by more than their size, a hidden one is soon far from its forecast."""
     swings = [track.variance_px2 / track.size_px**2 for track in tracks]
     return LONGEST_BRIDGE_S / max(float(np.median(swings or 1)), 1) ** 2
 
