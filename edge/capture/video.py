@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
+from typing import SupportsFloat
 
 import av
 import numpy as np
@@ -45,8 +46,8 @@ def count_frames(path: Path) -> int | None:
         return container.streams.video[0].frames or None
 
 
-def _seconds(ticks: int | None, tick: Fraction | None) -> float:
-    return float(ticks * tick) if ticks and tick else 0.0
+def _seconds(ticks: int | None, tick: SupportsFloat | None) -> float:
+    return ticks * float(tick) if ticks and tick else 0.0
 
 
 def _pictures(container: av.container.InputContainer) -> Iterator[av.VideoFrame]:
@@ -57,7 +58,7 @@ def _pictures(container: av.container.InputContainer) -> Iterator[av.VideoFrame]
     for packet in container.demux(*([stream] if declared_s else [])):
         ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
         reached_s = max(reached_s, _seconds(ticks, packet.time_base))
-        if packet.stream.index == stream.index:
+        if packet.stream_index == stream.index:
             yield from stream.decode(packet)
     declared_s = declared_s or _seconds(container.duration, Fraction(1, av.time_base))
     if reached_s < declared_s - MAX_SHORTFALL_S:

@@ -142,14 +142,12 @@ class Canvas:
         parallax = np.where(is_plant, parallax, np.maximum(parallax, soil))
 
         # Each pixel of the right eye shows the nearest thing that lands on it.
-        seen, width = np.full(parallax.size, -np.inf, np.float32), self.size[0]
+        seen, width = np.full_like(parallax, -np.inf), self.size[0]
         landing = (columns - parallax + 0.5).clip(0, width - 1) + rows * width
-        np.maximum.at(seen, landing.astype(int).ravel(), parallax.ravel())
-        seen = seen.reshape(parallax.shape)
-        is_unseen = np.isinf(seen)
-        source = np.where(is_unseen, columns - row_px, columns + seen)
-        right = sample(image, cv2.merge([source, rows + rng.normal(0, 0.15)]))
-        misplaced = np.float32([[1, 0, rng.normal(0, 0.45)], [0, 1, 0]])  # the row's fitted plane
+        np.maximum.at(seen.ravel(), landing.astype(int).ravel(), parallax.ravel())
+        source = np.where(np.isinf(seen), columns - row_px, columns + seen)
+        right = sample(image, np.dstack([source, rows + rng.normal(0, 0.15)]))
+        misplaced = np.array([[1, 0, rng.normal(0, 0.45)], [0, 1, 0]])  # the row's fitted plane
         right = cv2.warpAffine(right, misplaced, self.size, borderMode=cv2.BORDER_REPLICATE)
         noise = rng.integers(0, 256, right.shape, np.uint8)
         amount, gain = rng.uniform(0.015, 0.06), rng.normal(1, 0.03)

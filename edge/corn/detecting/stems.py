@@ -78,7 +78,7 @@ def _voted(lines: np.ndarray, votes: Votes) -> tuple[np.ndarray, ...]:
     Also which lines they are, the spreads of their ends, and their votes' total scores.
     """
     voters = _beside(lines, votes.cells)[1] < ON_ORGAN_PX
-    kept = voters.any(1)
+    kept = np.flatnonzero(voters.any(1))
     ends, spreads = (part[:, [0, -1]] for part in votes.fused_each(voters[kept]))
     return _between(lines[kept], *ends.T), kept, spreads, voters[kept] @ votes.scores
 
