@@ -61,12 +61,13 @@ class SownPlot:
         return photograph(rng, front, sky, size, spacing_mm=self.spacing_mm, rows_behind=behind)
 
 
-def spaced_plants(seed: int) -> CornScene:
+def spaced_plants(seed: int, extra_distance_mm: float = 0.0) -> CornScene:
     """One or two grown plants that stand apart, before a curtain, the sky or weeds."""
     rng = np.random.default_rng([2027, seed])
     grown = [grow_corn(rng, True, rng.normal(0, 0.6)) for _ in range(1 + seed % 2)]
     wall = (backdrops.curtain, backdrops.sky, backdrops.weedy_soil)[seed % 3](rng, (1200, 560))
-    return photograph(rng, grown, wall, distance_mm=rng.uniform(2900, 3300), spacing_mm=1000)
+    distance_mm = rng.uniform(2900, 3300) + extra_distance_mm
+    return photograph(rng, grown, wall, distance_mm=distance_mm, spacing_mm=1000)
 
 
 def some_plot(seed: int) -> CornScene:

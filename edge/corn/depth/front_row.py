@@ -19,7 +19,6 @@ from edge.inference.runner import Runner
 
 CROWDED_GAP_SHARE = 0.3  # of a plant's size: leaves interlock when stems stand nearer than this
 MIN_ROW_PLANTS = 3  # any two lie on a line
-MIN_ROW_CONFIDENCE = 0.5  # behind the curtain, a faint stem is more likely an echo than a plant
 ROW_PLANT_PX = 470  # larger than usual, so that stems lie several cells apart
 ROW_HALF_WIDTH_MM = 250.0  # a third of the way to the next row
 MAX_ROW_SLOPE = 1.0  # a row may run at up to 45° to the picture
@@ -107,4 +106,4 @@ def pass_over_row(
     )
     roots_px = eye.raw_points(roots_px[np.abs(behind_mm) < ROW_HALF_WIDTH_MM])
     found = run_pass(pose, view.eyes[0], scale, corners, with_curtain, roots_px)
-    return [p for p in if_corn(found.outlines) if p.stem.confidence >= MIN_ROW_CONFIDENCE]
+    return if_corn(found.outlines)

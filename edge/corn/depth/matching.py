@@ -19,7 +19,7 @@ _NEARNESS = np.exp(-((np.arange(PATCH_WIDTH)[:, None] - HALF_PATCH_PX) ** 2 + PA
 PATCH_COLOUR_SPREAD = 16.0  # grey levels by which a blade's colour varies in a patch
 MAX_COLOUR_COST = 90  # summed over channels; beyond it a pixel shows something else
 WEIGHT_TOTAL = 700  # times the largest cost, it fits 16 bits
-STEP_COST, MAX_STEP_PX = 3.0, 2  # depth changes little from one point of an organ to the next
+STEP_COST, MAX_STEP_PX = 6.0, 2  # depth changes little from one point of an organ to the next
 OUTLIER_PX = 0.6  # three times a good match's error
 BASIS_CURVES = 12  # as many as an organ has voted points
 

@@ -18,7 +18,7 @@ MIN_DISPARITY_PX = 8.0  # further away, a tenth of a pixel is over 1% of the dis
 MIN_MATCHED_SHARE = 0.2  # of a stem's points; fewer match by chance
 # Standard deviations of depth, as shares of an organ's length.
 STEM_LEAN, STEM_BOW = 0.25, 0.008
-LEAF_BEND, NARROW_LEAF_BEND, LEAF_BEND_SPAN = 0.06, 0.5, 0.55  # see _leaf_priors
+LEAF_BEND = 0.08
 LEAF_TURN = 0.8  # of its sideways reach
 COLLAR_DEPTH_MM, ROOT_FROM_ROW_MM = 40.0, 50.0  # a sheath's width, and a drill's scatter
 
@@ -149,12 +149,9 @@ def _leaf_priors(flat_mm: np.ndarray, sideways: np.ndarray) -> np.ndarray:
     """How each leaf's depth may vary from its collar's, in mm².
 
     A leaf keeps near one plane through the stem, so depth mostly follows its sideways reach.
-    The narrower it looks, the more it points at the camera and the less that reach tells.
     """
     along = polylines.arc_lengths(flat_mm)
     reach, size = ((flat_mm - flat_mm[:, :1]) * sideways[:, None]).sum(2), along[:, -1:]
-    narrowness = 1 - np.minimum(np.ptp(reach, axis=1, keepdims=True) / (0.6 * size + 1), 1)
-    bend = size * (LEAF_BEND + NARROW_LEAF_BEND * narrowness**2)
-    bends = _smooth_priors(along, bend, LEAF_BEND_SPAN * size + 1)
+    bends = _smooth_priors(along, LEAF_BEND * size, size / 2 + 1)
     pinned = bends - bends[:, :1] - bends[..., :1] + bends[:, :1, :1]
     return LEAF_TURN**2 * reach[..., None] * reach[:, None] + pinned + COLLAR_DEPTH_MM**2

@@ -17,7 +17,7 @@ from edge.corn.detecting.organs import (
     snap,
 )
 
-MIN_CLUSTER_SCORE = 2.0  # fainter clusters are hardly ever leaves, and cost time
+MIN_CLUSTER_SCORE = 3.0  # fainter clusters are hardly ever leaves, and cost time
 MAX_SHARED_LENGTH = 0.5  # of the far half, which is all that tells leaves apart
 FAINT_TIP_SCORE = 0.12  # a peak of this height moves a tip half way to it
 
@@ -81,7 +81,7 @@ def find_leaves(rows: np.ndarray, maps: np.ndarray) -> list[Organ]:
         "size": np.log(sizes),
         "shared": np.array([*kept.values()]) ** 2,
         "clarity": clarity,
-        "stray": (1 - heights / (0.3 * clarity[:, None])).clip(0).mean(1),
+        "stray": (1 - heights / (0.3 * clarity[:, None])).clip(0).mean(1) ** 0.5 * clarity**2,
         "faintness": np.log(scores * ON_ORGAN_PX / sizes).clip(max=0) * -(clarity**2),
     }
     if len(maps) > keypoints.TIP_MAP:

@@ -93,17 +93,12 @@ def read_outlines(
     attached = attach_leaves(stems, find_leaves(votes, ridges))
     likely = [(owner, leaf) for owner, leaf in attached if leaf.confidence >= MIN_LEAF_CONFIDENCE]
     outlines, lines = [], np.array([stem.px for stem in stems])
-    sizes = polylines.arc_lengths(lines)[:, -1]
     beside = across(ridges[keypoints.LEAF_MAP], lines, np.linspace(-40, 40, 21, dtype=np.float32))
     for index, (stem, landmarks) in enumerate(
         zip(stems, find_landmarks(lines, ridges), strict=True)
     ):
         leaves = [leaf for owner, leaf in likely if owner == index]
-        is_neighbour = polylines.norms(lines[:, 0] - stem.px[0]) < 0.6 * sizes[index]
         clues = {
-            "unlike_neighbours": min(
-                abs(np.log(sizes[index] / np.median(sizes[is_neighbour]))), 0.3
-            ),
             "leaves": sum(leaf.confidence for leaf in leaves) ** 0.5,
             "foliage": float(beside[index].mean()) ** 0.5,
         }

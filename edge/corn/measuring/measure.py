@@ -12,7 +12,7 @@ STEM_DIRECTION_MM, MIN_ANGLE_POINT_MM = 150.0, 50.0  # from the angle's definiti
 EDGE_SHARE = 0.008  # of the picture's shorter side: an organ this near the edge may go on
 MAX_HIDDEN_SHARE = 0.015  # of the stem, above the picture: less than a height's error
 # Wrong is worse than missing. A plant or leaf that is less sure than this is still counted.
-MIN_HEIGHT_CONFIDENCE, MIN_LENGTH_CONFIDENCE = 0.8, 0.5
+MIN_MEASURED_CONFIDENCE, MIN_LENGTH_CONFIDENCE = 0.65, 0.3
 LEVEL_CAMERA_UP = np.array([0.0, -1.0, 0.0])
 CUT = Missing("cut by the picture's edge")
 HIDDEN = Missing("the leaf cannot be followed from one stem to its tip")
@@ -88,7 +88,8 @@ def measure_leaves(
     leaves = []
     for leaf, found, evidence in zip(outline.leaves, measured, skeleton.evidence[1:], strict=True):
         values: dict[str, Value] = {**found}
-        if probability("length", {**leaf.evidence, **evidence}) < MIN_LENGTH_CONFIDENCE:
+        chance = probability("length", {**leaf.evidence, **evidence})
+        if leaf.confidence < MIN_MEASURED_CONFIDENCE or chance < MIN_LENGTH_CONFIDENCE:
             values = traits.all_missing(traits.LEAF, HIDDEN)
         elif _is_cut(leaf.px[: len(leaf.px) // 2], size):
             values = traits.all_missing(traits.LEAF, CUT)
@@ -133,7 +134,7 @@ def measure_plant(
         values |= dict.fromkeys(heights, CUT)
     elif (
         probability("height", {**outline.stem.evidence, **skeleton.evidence[0]})
-        < MIN_HEIGHT_CONFIDENCE
+        < MIN_MEASURED_CONFIDENCE
     ):
         values |= dict.fromkeys(heights, UNFOLLOWED)
     if _is_cut(stem_px[0], size):
