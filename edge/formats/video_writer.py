@@ -11,13 +11,11 @@ TICK = Fraction(1, 90000)
 
 
 class VideoWriter:
-    def __init__(
-        self, path: Path, fps: float, quality: int = 25, preset: str = "ultrafast"
-    ) -> None:
+    def __init__(self, path: Path, fps: float, **x264_options: str) -> None:
+        # A fixed quantiser needs no look-ahead, which is a third of this preset's time.
+        options = x264_options or {"preset": "ultrafast", "qp": "27"}
         self._container = av.open(str(path.absolute()), "w")
-        self._stream = self._container.add_stream(
-            "libx264", max(round(fps), 1), {"crf": str(quality), "preset": preset}
-        )
+        self._stream = self._container.add_stream("libx264", max(round(fps), 1), options)
 
     def add(self, time_s: float, image: np.ndarray) -> None:
         codec = self._stream.codec_context

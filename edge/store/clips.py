@@ -12,7 +12,7 @@ from edge.formats.video_writer import VideoWriter
 from edge.store.kept import side_by_side
 
 PRESET = "ultrafast"  # an Orin Nano has no hardware encoder
-QUALITY = 20  # any coarser, and the blocks of this preset are taken for ears
+QUANTISER = "22"  # any coarser, and the blocks of this preset are taken for ears
 MOST_WAITING = 15  # frames
 NOMINAL_FPS = 30  # the frames carry their own times
 CLIP_ERRORS = (av.FFmpegError, TimeoutError)
@@ -22,7 +22,7 @@ class ClipRecorder:
     def __init__(self, path: Path, first: Frame, live: bool) -> None:
         """A live camera never waits for the encoder: the clip is given up instead."""
         self.path, self.first, self._live = path, first, live
-        self._writer = VideoWriter(path, NOMINAL_FPS, QUALITY, PRESET)
+        self._writer = VideoWriter(path, NOMINAL_FPS, preset=PRESET, qp=QUANTISER)
         self._open = ExitStack()
         self._open.callback(self._writer.close)
         self._thread, self._room = ThreadPoolExecutor(1, "clip"), threading.Semaphore(MOST_WAITING)

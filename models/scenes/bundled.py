@@ -82,7 +82,7 @@ def wheat_clip(
 
 
 def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float, quality: int) -> None:
-    with closing(VideoWriter(path, fps, quality, preset="slow")) as video:
+    with closing(VideoWriter(path, fps, crf=str(quality), preset="slow")) as video:
         for index, picture in enumerate(pictures):
             video.add(index / fps, picture)
 

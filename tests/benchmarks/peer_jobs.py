@@ -53,6 +53,7 @@ def corn(*pictures):
     size = (1088, 1920)
     model = YOLO(YOLO("yolo26n-pose.yaml").export(format="onnx", imgsz=size), "pose")
     matcher, seconds = cv2.StereoSGBM.create(0, 128, 5, 600, 2400), Counter()
+    pictures *= 12 // len(pictures) or 1  # a few frames are too noisy a sample
     for index, path in enumerate([pictures[0], *pictures]):
         times = [time.perf_counter()]
         left, right = np.hsplit(cv2.imread(path), 2)

@@ -187,7 +187,7 @@ def encode(path, image, codec="libx264", **options):
     with av.open(str(path), "w") as container:
         height, width = image.shape[:2]
         stream = container.add_stream(codec, 30, options, width=width, height=height)
-        stream.pix_fmt = "yuvj420p"
+        stream.codec_context.pix_fmt = "yuvj420p"
         for _ in range(3):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode())
