@@ -86,21 +86,22 @@ def repeated(video, times, path):
 
 
 def gigaflops(crop):
-    """Of one frame of the bundled scene, with a multiply and an add counted apart."""
-    frames = islice(next(iter(bundled_scenes(crop).values()))(), 2)
+    """A frame of the bundled scene on average, with a multiply and an add counted apart."""
+    count = 1 if crop is Crop.corn else 30
+    frames = islice(next(iter(bundled_scenes(crop).values()))(), 1 + count)
     if crop is Crop.corn:
         step = PlantFinder(RunnerSettings()).measure
     else:
         step = EarFollower(RunnerSettings(overlap=False), TrackerName.rooted, None).start
     step(next(frames))
     with patch.object(OnnxRunner, "run", side_effect=OnnxRunner.run, autospec=True) as runs:
-        step(next(frames))
+        list(map(step, frames))
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         for _, inputs in (call.args for call in runs.call_args_list):
             name = "stereo" if "left" in inputs else crop.value
             module = deployed(storage.load(name, SHIPPED_WEIGHTS), name)
             module(*map(torch.from_numpy, inputs.values()))
-    return counter.get_total_flops() / 1e9
+    return counter.get_total_flops() / 1e9 / count
 
 
 def main():

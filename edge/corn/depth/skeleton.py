@@ -17,8 +17,7 @@ GUIDE_QUANTILE = 0.8  # where PSMNet misses a thin stem, it gives the background
 MIN_DISPARITY_PX = 8.0  # further away, a tenth of a pixel is over 1% of the distance
 MIN_MATCHED_SHARE = 0.2  # of a stem's points; fewer match by chance
 # Standard deviations of depth, as shares of an organ's length.
-STEM_LEAN, STEM_BOW = 0.25, 0.008
-LEAF_BEND = 0.08
+STEM_LEAN, STEM_BOW, LEAF_BEND = 0.25, 0.008, 0.04
 LEAF_TURN = 0.8  # of its sideways reach
 COLLAR_DEPTH_MM, ROOT_FROM_ROW_MM = 40.0, 50.0  # a sheath's width, and a drill's scatter
 
