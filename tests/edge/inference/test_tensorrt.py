@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import pairwise
 from types import SimpleNamespace
@@ -93,6 +94,17 @@ def test_a_built_engine_runs_like_onnx_runtime(install, settings, version, netwo
     assert len(trt.driver.THREADS) == 1
     assert not trt.driver.MEMORY
     assert not trt.driver.PUSHED
+
+
+def test_threads_that_share_an_engine_each_keep_their_own_outputs(install, settings):
+    install()
+    make(WHEAT, settings)
+    scene = verification.sample_inputs(WHEAT)[0]["image"]
+    inputs = [{"image": np.roll(scene, 9 * n, 2)} for n in range(2 * SLOTS)]
+    with closing(open_runner(WHEAT, settings)) as runner, ThreadPoolExecutor(3) as threads:
+        together = list(threads.map(runner.run, inputs))
+        for sample, outputs in zip(inputs, together, strict=True):
+            np.testing.assert_array_equal(outputs["ears"], runner.run(sample)["ears"])
 
 
 @pytest.mark.parametrize("in_flight", [2, SLOTS + 3])
