@@ -44,9 +44,9 @@ class Plant:
 
 class PlantFinder:
     def __init__(self, settings: RunnerSettings, site: Site | None = None) -> None:
-        workers = FRAMES_AT_ONCE if settings.overlap else 1
+        workers = FRAMES_AT_ONCE if settings.overlap else 0
         self._pose, self._stereo = (open_runner(n, settings, workers) for n in (CORN, STEREO))
-        self._workers = Workers("plants", workers if settings.overlap else 0)
+        self._workers = Workers("plants", workers)
         self._site = site or Site()
         self.backend = self._pose.backend
 

@@ -1,4 +1,4 @@
-"""Dense disparity for a window of a raw stereo pair, at any scale and over any range."""
+"""Dense disparity for a window of a raw stereo pair, at any scale."""
 
 from dataclasses import dataclass, replace
 
@@ -45,14 +45,14 @@ def disparity_in(
     pair: RectifiedPair,
     corners_px: np.ndarray,
     scale: float,
-    range_px: tuple[float, float],
+    max_disparity_px: float,
 ) -> DisparityMap:
     """`corners_px` are the window's top left and bottom right. The cost grows with the range."""
     origin, end = (corners_px * scale).astype(int)
-    lowest, search = int(range_px[0] * scale), search_px(range_px[1] - range_px[0], scale)
+    search = search_px(max_disparity_px, scale)
     small, window = pair.scaled(scale), Window(*origin.tolist(), *(end - origin).tolist())
-    wider = replace(window, left=window.left - lowest - search, width=window.width + search)
+    wider = replace(window, left=window.left - search, width=window.width + search)
     left = small.left.picture(rescale(eyes[0], scale), window, PADDING_GREY)
     right = small.right.picture(rescale(eyes[1], scale), wider, PADDING_GREY)
-    values = (stereo.match(runner, left, right) + lowest) / np.float32(scale)
+    values = stereo.match(runner, left, right) / np.float32(scale)
     return DisparityMap(values, left, scale, origin)

@@ -67,7 +67,7 @@ def view_around(
     inside = rectified_px.reshape(-1, 2).clip(0, pair.size)
     box = np.array([inside.min(0) - MARGIN_PX, inside.max(0) + MARGIN_PX])
     nearest_px = pair.depth_times_disparity / NEAREST_PLANT_MM
-    guide = disparity_in(runner, eyes, pair, box, scale, (0, nearest_px))
+    guide = disparity_in(runner, eyes, pair, box, scale, nearest_px)
     corners = patches.corners(guide.left, DRIFT_CORNERS, round(MARGIN_PX * scale))
     rough = guide.values[tuple(corners[:, ::-1].astype(int).T)]
     matches = drift.match(pair, eyes, guide.positions(corners), rough)

@@ -57,8 +57,8 @@ class EarDepth:
             return
         pair, self._guide_s = self.rig.rectified, time_s
         scale, whole = min(GUIDE_PX / max(pair.size), 1.0), np.array([(0, 0), pair.size])
-        searched = 0, pair.depth_times_disparity / NEAREST_MM
-        dense = disparity_in(self._runner, eyes, pair, whole, scale, searched).values
+        nearest_px = pair.depth_times_disparity / NEAREST_MM
+        dense = disparity_in(self._runner, eyes, pair, whole, scale, nearest_px).values
         cells = (whole[1] // PATCH_PX).tolist()
         coarse = cv2.resize(dense, cells, interpolation=cv2.INTER_NEAREST).clip(MIN_DISPARITY_PX)
         # Ears are the nearest things around them, and sway away from where the guide saw them.

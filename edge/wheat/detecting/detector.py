@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import product
 
-import cv2
 import numpy as np
 
 from edge.core import timing
@@ -15,18 +14,11 @@ from edge.wheat.detecting.detections import Detections
 
 TILE_OVERLAP_PX = 160  # more than the largest ear, so that each lies whole in the tile that owns it
 SEAM_PX = 10  # tiles keep ears this far past their seam; merging removes those found twice
-MIRRORS = ((False, False), (True, False), (False, True), (True, True))  # of x and y
 
 
-def start_pass(
-    runner: Runner, image: np.ndarray, min_score: float, mirror: int = 0
-) -> Callable[[], np.ndarray]:
-    """Its result waits for the network's rows of score, left, top, right and bottom.
-
-    The network sees the picture as one of MIRRORS shows it, and so makes other errors.
-    """
+def start_pass(runner: Runner, image: np.ndarray, min_score: float) -> Callable[[], np.ndarray]:
+    """Its result waits for the network's rows of score, left, top, right and bottom."""
     height, width = image.shape[:2]
-    image = cv2.flip(image, 2 - mirror) if mirror else image
     tiles = list(
         product(
             spans(height, WHEAT.max_height, TILE_OVERLAP_PX),
@@ -49,10 +41,7 @@ def start_pass(
             _, left, top, right, bottom = found.T
             owned = x.holds((left + right) / 2, SEAM_PX) & y.holds((top + bottom) / 2, SEAM_PX)
             parts.append(found[owned & (right - left >= 1) & (bottom - top >= 1)])
-        found = np.concatenate(parts)
-        corners = found[:, 1:].reshape(-1, 2, 2)
-        corners[:] = np.where(MIRRORS[mirror], (width, height) - corners[:, ::-1], corners)
-        return found
+        return np.concatenate(parts)
 
     return rows
 

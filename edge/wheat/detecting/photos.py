@@ -11,10 +11,28 @@ from edge.wheat.detecting.detections import MIN_PHOTO_SCORE, Detections
 from edge.wheat.detecting.detector import start_pass
 from edge.wheat.detecting.scale import usual_scale, working_scale
 
-# Zooms, with one of the detector's MIRRORS each. Near and far ears differ in size.
-PASSES = ((0.58, 0), (0.75, 1), (1.0, 0), (1.15, 2), (1.3, 3), (1.5, 1))
+# Zoom, and whether x and y are mirrored. Near and far ears differ in size, and so do the errors.
+PASSES = (
+    (0.58, False, False),
+    (0.75, True, False),
+    (1.0, False, False),
+    (1.15, False, True),
+    (1.3, True, True),
+    (1.5, True, False),
+)
 # In an unfamiliar view every ear scores lower, so scores are raised until the best is as usual.
 PLAIN_EAR_SCORE, MAX_SCORE_GAIN = 0.85, 1.25
+
+
+def _rows(
+    runner: Runner, photo: np.ndarray, scale: float, mirrored: list[bool], min_score: float
+) -> np.ndarray:
+    step_x, step_y = (-1 if axis else 1 for axis in mirrored)
+    image = rescale(photo, scale)[::step_y, ::step_x]
+    rows = start_pass(runner, image, min_score)()
+    corners = rows[:, 1:].reshape(-1, 2, 2)
+    corners = np.where(mirrored, image.shape[1::-1] - corners[:, ::-1], corners)
+    return np.c_[rows[:, 0], corners.reshape(-1, 4) / scale]
 
 
 def find_ears(runner: Runner, photo: np.ndarray, min_score: float) -> Detections:
@@ -25,11 +43,7 @@ def find_ears(runner: Runner, photo: np.ndarray, min_score: float) -> Detections
     most_gain = MAX_SCORE_GAIN if scale else 1
     scale = scale or usual_scale(*photo.shape[:2])
     floor = min_score / 2  # a doubtful box can still back a sure one
-    started = [
-        (start_pass(runner, rescale(photo, scale * zoom), floor, mirror), scale * zoom)
-        for zoom, mirror in PASSES
-    ]
-    passes = [rows() / [1, *[factor] * 4] for rows, factor in started]
+    passes = [_rows(runner, photo, scale * zoom, mirrored, floor) for zoom, *mirrored in PASSES]
     ears = merge_rows(np.concatenate(passes), min_score / most_gain, len(PASSES))
     gain = np.clip(PLAIN_EAR_SCORE / ears.scores.max(initial=1e-6), 1, most_gain)
     return replace(ears, scores=gain * ears.scores)[gain * ears.scores >= min_score]
