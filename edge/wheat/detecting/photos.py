@@ -1,5 +1,6 @@
 """The ears of a single photo, which has time for more passes of the network than a video frame."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -24,15 +25,21 @@ PASSES = (
 PLAIN_EAR_SCORE, MAX_SCORE_GAIN = 0.85, 1.25
 
 
-def _rows(
+def _start_mirrored(
     runner: Runner, photo: np.ndarray, scale: float, mirrored: list[bool], min_score: float
-) -> np.ndarray:
+) -> Callable[[], np.ndarray]:
+    """Its result waits for the network's rows, in the photo's own pixels."""
     step_x, step_y = (-1 if axis else 1 for axis in mirrored)
     image = rescale(photo, scale)[::step_y, ::step_x]
-    rows = start_pass(runner, image, min_score)()
-    corners = rows[:, 1:].reshape(-1, 2, 2)
-    corners = np.where(mirrored, image.shape[1::-1] - corners[:, ::-1], corners)
-    return np.c_[rows[:, 0], corners.reshape(-1, 4) / scale]
+    pending = start_pass(runner, image, min_score)
+
+    def finish() -> np.ndarray:
+        rows = pending()
+        corners = rows[:, 1:].reshape(-1, 2, 2)
+        corners = np.where(mirrored, image.shape[1::-1] - corners[:, ::-1], corners)
+        return np.c_[rows[:, 0], corners.reshape(-1, 4) / scale]
+
+    return finish
 
 
 def find_ears(runner: Runner, photo: np.ndarray, min_score: float) -> Detections:
@@ -43,7 +50,11 @@ def find_ears(runner: Runner, photo: np.ndarray, min_score: float) -> Detections
     most_gain = MAX_SCORE_GAIN if scale else 1
     scale = scale or usual_scale(*photo.shape[:2])
     floor = min_score / 2  # a doubtful box can still back a sure one
-    passes = [_rows(runner, photo, scale * zoom, mirrored, floor) for zoom, *mirrored in PASSES]
-    ears = merge_rows(np.concatenate(passes), min_score / most_gain, len(PASSES))
+    started = [
+        _start_mirrored(runner, photo, scale * zoom, mirrored, floor) for zoom, *mirrored in PASSES
+    ]
+    ears = merge_rows(
+        np.concatenate([rows() for rows in started]), min_score / most_gain, len(PASSES)
+    )
     gain = np.clip(PLAIN_EAR_SCORE / ears.scores.max(initial=1e-6), 1, most_gain)
     return replace(ears, scores=gain * ears.scores)[gain * ears.scores >= min_score]
