@@ -22,12 +22,8 @@ PHOTO_ZOOMS, SIDE_VIEW_ZOOMS = (0.55, 1.0, 2.0), (0.8, 1.0, 1.3)  # least, likel
 RIPENED_SHARE, DISTORTED_SHARE, STREAKED_SHARE = 0.1, 0.03, 0.05
 MIN_VISIBLE_SHARE = 0.2
 EMPTY_SHARE = 0.27  # of the rendered scenes, which show other plants and places
-STALKS_SHARE, LEAFY_STALKS_SHARE, LOOKALIKE_SHARE, MISTAKEN_SHARE = (
-    0.04,
-    0.1,
-    0.15,
-    0.35,
-)  # of those
+STALKS_SHARE, LEAFY_STALKS_SHARE = 0.04, 0.1  # of those
+LOOKALIKE_SHARE, MISTAKEN_SHARE = 0.15, 0.35  # likewise
 UNHEADED_SHARE = 0.08  # of the side views
 SIDE_VIEW_POOL = 3400
 EMPTY_ODDS = {"photo": 20.0, "panorama": 2, "sky": 0.3, "weedy_soil": 0.5, "chamber": 1}

@@ -1,6 +1,5 @@
 """A trial's figures. Give one of: simulated, rendered, one_camera."""
 
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -27,15 +26,11 @@ from models.scenes.stereo_rig import photograph
 from tests.benchmarks.corn_accuracy import true_leaf, true_plant
 from tests.photos import save_photo
 from tests.seasons import SOWN, estimates_and_truths, grown_share
-from tests.support import CROPSTAND, rows
+from tests.support import cropstand, rows
 
 # Every third day, and none for a week just after the fastest growth.
 DAYS = [day for day in range(18, 100, 3) if not 47 < day < 55]
 TOP_MM, FASTEST_DAY, END_DAY, FLOWERING_DAY = 2000, 45, 75, 67
-
-
-def run(*arguments):
-    subprocess.run([CROPSTAND, *map(str, arguments)], check=True)
 
 
 def taken_on(day):
@@ -93,7 +88,7 @@ def rendered(folder):
         headed = replace(clip, culms=[clip.culms[i] for i in out], necks_px=clip.necks_px[:, out])
         save_photo(folder / f"wheat/{day}.jpg", next(headed.frames()), taken_on(day))
     (rig := folder / "rig.yml").write_text(as_opencv_yaml(scene.rig))
-    run("corn", folder / "corn", "--calibration", rig, "--out", folder / "corn-out")
+    cropstand("corn", folder / "corn", "--calibration", rig, "--out", folder / "corn-out")
     young = [day for day in DAYS if day < FLOWERING_DAY]
     week = grown_share(FASTEST_DAY + np.array([-3.5, 3.5]), FASTEST_DAY, END_DAY)
     truth = {
@@ -104,7 +99,7 @@ def rendered(folder):
         "half_tasselling_date": _date(FLOWERING_DAY),
     }
     _print_season(folder / "corn-out", truth)
-    run("wheat", folder / "wheat", "--out", folder / "wheat-out")
+    cropstand("wheat", folder / "wheat", "--out", folder / "wheat-out")
     _print_season(folder / "wheat-out", {"half_heading_date": _date(FLOWERING_DAY)})
 
 
