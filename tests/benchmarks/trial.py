@@ -88,7 +88,9 @@ def rendered(folder):
         headed = replace(clip, culms=[clip.culms[i] for i in out], necks_px=clip.necks_px[:, out])
         save_photo(folder / f"wheat/{day}.jpg", next(headed.frames()), taken_on(day))
     (rig := folder / "rig.yml").write_text(as_opencv_yaml(scene.rig))
-    cropstand("corn", folder / "corn", "--calibration", rig, "--out", folder / "corn-out")
+    cropstand(
+        "corn", folder / "corn", "--calibration", rig, "--out", folder / "corn-out"
+    ).check_returncode()
     young = [day for day in DAYS if day < FLOWERING_DAY]
     week = grown_share(FASTEST_DAY + np.array([-3.5, 3.5]), FASTEST_DAY, END_DAY)
     truth = {
@@ -99,7 +101,7 @@ def rendered(folder):
         "half_tasselling_date": _date(FLOWERING_DAY),
     }
     _print_season(folder / "corn-out", truth)
-    cropstand("wheat", folder / "wheat", "--out", folder / "wheat-out")
+    cropstand("wheat", folder / "wheat", "--out", folder / "wheat-out").check_returncode()
     _print_season(folder / "wheat-out", {"half_heading_date": _date(FLOWERING_DAY)})
 
 
