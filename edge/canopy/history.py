@@ -3,11 +3,10 @@
 import numpy as np
 from pydantic import BaseModel
 
+from edge.core.alerts import CONFIRMATIONS
 from edge.core.clock import HOUR_S
-from edge.core.growth import GROWTH_SPAN_S
+from edge.core.growth import GROWTH_SPAN_S, READING_EVERY_S
 
-READING_EVERY_S = HOUR_S / 2
-CONFIRMATIONS = 3  # measurements, so that one bad frame neither sets the level nor raises an alert
 STAYS_DOWN_S = HOUR_S  # a squall or a shower presses a crop down for less
 MIN_DROP_MM = 200.0  # several times what wind and noise do
 OUT_OF_SIGHT = -np.inf  # the level of a plot in which nothing stands

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+CONFIRMATIONS = 3  # measurements in a row, so that one bad frame raises no alert
+
 
 @dataclass(frozen=True)
 class Alert:

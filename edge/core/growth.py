@@ -9,6 +9,7 @@ from edge.core.traits import Missing, Value
 
 GROWTH_SPAN_S = 3 * DAY_S  # long enough for a day's growth to outweigh the noise
 MIN_GROWTH_SPAN_S = 20 * HOUR_S  # so that morning is not compared with evening alone
+READING_EVERY_S = HOUR_S / 2  # keeps the stored state small
 MIN_READINGS = 6  # so that two bad ones are outvoted
 LONGEST_STEP_S = 2 * DAY_S  # a longer gap is an outage or a jump of the clock, which look alike
 NO_SEASON = Missing("growth needs a season of measurements")

@@ -9,12 +9,14 @@ from scipy.special import expit
 
 MODELS_PATH = Path(__file__).with_suffix(".json")
 MODELS = json.loads(MODELS_PATH.read_text())
+# Wrong is worse than missing. A plant or leaf that is less sure is counted, but not measured.
+SURE_CONFIDENCE = 0.7
 
 Evidence = Mapping[str, float]
 
 
 def probability(model: str, evidence: Evidence) -> float:
-    """A clue that is absent, as those from maps that older weights lack are, counts as usual."""
+    """A clue that is absent, as the match between the eyes is for one camera, counts as usual."""
     fitted = MODELS[model]
     shifts = (
         weight * (evidence[name] - usual)

@@ -1,19 +1,20 @@
 """Plants over the season: ids that last, growth, and alerts. All of it is stored between runs."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
 
 from edge.core import clock, polylines, traits
-from edge.core.alerts import Alert, newly_true
+from edge.core.alerts import CONFIRMATIONS, Alert, newly_true
 from edge.core.assignment import cheapest_pairs
-from edge.core.clock import DAY_S, HOUR_S
+from edge.core.clock import DAY_S
 from edge.core.growth import (
     GROWTH_SPAN_S,
     LONGEST_STEP_S,
-    MIN_GROWTH_SPAN_S,
     NO_SEASON,
+    READING_EVERY_S,
     growth_mm_day,
 )
 from edge.core.site import plot_fields
@@ -21,14 +22,12 @@ from edge.core.traits import Missing, Value, Values
 from edge.corn.plants import Plant
 
 MEMORY_S = 7 * DAY_S  # the longest that any alert compares over
-READING_EVERY_S = HOUR_S / 2  # keeps the stored state small
 FORGET_PLANT_S, FORGET_LEAF_S = 30 * DAY_S, 10 * DAY_S  # neighbours can hide them this long
 UNCHANGED_HEIGHT_SHARE = 0.2  # more than a height's error, and less than a month's growth
 # Across, down and away: weeds hide the foot, and depth is the least sure.
 ROOT_TOLERANCE_MM = np.array([90.0, 200.0, 250.0])
 # Successive leaves stand about 140 mm and 150° apart.
 COLLAR_TOLERANCE_MM, COLLAR_RISE_MM_DAY, AZIMUTH_TOLERANCE_DEG = 90.0, 60.0, 75.0
-CONFIRMATIONS = 3  # measurements in a row, each of them a burst
 LODGED_TILT_DEG, LODGED_HEIGHT_SHARE = 30.0, 0.65  # beyond what wind does
 LOST_LEAVES = 3  # a count can be off by two
 STALL_SPAN_S, STALL_MM_DAY = 5 * DAY_S, 3.0  # a tenth of usual growth
@@ -48,6 +47,16 @@ class KnownLeaf(BaseModel):
     time: float
     collar_height_mm: float
     azimuth_deg: float
+
+    def misfit(self, later: "KnownLeaf") -> float:
+        """Below 1 if it can be the same leaf. Collars rise as the stem grows, and never sink."""
+        rise, days = (
+            later.collar_height_mm - self.collar_height_mm,
+            (later.time - self.time) / DAY_S,
+        )
+        allowed = COLLAR_TOLERANCE_MM + COLLAR_RISE_MM_DAY * max(days, 0) * (rise > 0)
+        turn = math.remainder(later.azimuth_deg - self.azimuth_deg, 360)
+        return (rise / allowed) ** 2 + (turn / AZIMUTH_TOLERANCE_DEG) ** 2
 
 
 @dataclass(frozen=True)
@@ -105,40 +114,26 @@ class KnownPlant(BaseModel):
 
     def identify_leaves(self, time: float, leaves: tuple[Values, ...]) -> list[int | None]:
         self.leaves = [leaf for leaf in self.leaves if time - leaf.time < FORGET_LEAF_S]
-        places = [
-            (traits.number(leaf["collar_height_mm"]), traits.number(leaf["azimuth_deg"]))
-            for leaf in leaves
-        ]
-        placed = [
-            (rank, height, azimuth)
-            for rank, (height, azimuth) in enumerate(places)
-            if height is not None and azimuth is not None
-        ]
-        costs = np.zeros((len(placed), len(self.leaves)))
-        for row, (_, height, azimuth) in enumerate(placed):
-            for column, known in enumerate(self.leaves):
-                # Collars rise as the stem grows, and never sink.
-                rise, days = height - known.collar_height_mm, max(time - known.time, 0) / DAY_S
-                allowed = COLLAR_TOLERANCE_MM + COLLAR_RISE_MM_DAY * days * (rise > 0)
-                turn = (azimuth - known.azimuth_deg + 180) % 360 - 180
-                costs[row, column] = (rise / allowed) ** 2 + (turn / AZIMUTH_TOLERANCE_DEG) ** 2
-        same = cheapest_pairs(costs, 1)
-        ids: list[int | None] = [None] * len(leaves)
-        for row, (rank, height, azimuth) in enumerate(placed):
-            leaf = self.leaves[same[row]].leaf if row in same else self.next_leaf
-            seen = KnownLeaf(leaf=leaf, time=time, collar_height_mm=height, azimuth_deg=azimuth)
+        seen = {
+            rank: KnownLeaf(leaf=0, time=time, collar_height_mm=height, azimuth_deg=azimuth)
+            for rank, leaf in enumerate(leaves)
+            if not isinstance(height := leaf["collar_height_mm"], Missing)
+            and not isinstance(azimuth := leaf["azimuth_deg"], Missing)
+        }
+        costs = [[known.misfit(leaf) for known in self.leaves] for leaf in seen.values()]
+        same = cheapest_pairs(np.reshape(costs, (len(seen), len(self.leaves))), 1)
+        for row, new in enumerate(seen.values()):
             if row in same:
-                self.leaves[same[row]] = seen
+                new.leaf, self.leaves[same[row]] = self.leaves[same[row]].leaf, new
             else:
-                self.leaves.append(seen)
-                self.next_leaf += 1
-            ids[rank] = leaf
-        return ids
+                new.leaf, self.next_leaf = self.next_leaf, self.next_leaf + 1
+                self.leaves.append(new)
+        return [seen[rank].leaf if rank in seen else None for rank in range(len(leaves))]
 
-    def growth_mm_day(self, span_s: float, least_span_s: float) -> Value:
-        now = self.latest[-1].time
-        readings = [r for r in self.readings + self.latest if now - r.time <= span_s]
-        return growth_mm_day([(r.time, r.height_mm) for r in readings if r.height_mm], least_span_s)
+    def heights(self, span_s: float) -> list[tuple[float, float]]:
+        since = self.latest[-1].time - span_s
+        readings = self.readings + self.latest
+        return [(r.time, r.height_mm) for r in readings if r.height_mm and r.time >= since]
 
     def troubles(self) -> dict[str, tuple[bool | None, str]]:
         """For each kind of alert: whether it holds (None: it is unclear), and what to say."""
@@ -150,10 +145,8 @@ class KnownPlant(BaseModel):
 
         recent = [r for r in self.readings if self.readings[-1].time - r.time < 2 * DAY_S]
         axis = polylines.unit(np.median([r.axis for r in self.readings], axis=0))
-        height, count = (
-            _median([r.height_mm for r in recent]),
-            _median([r.leaf_count for r in recent]),
-        )
+        height = _median([r.height_mm for r in recent])
+        count = _median([r.leaf_count for r in recent])
         lodged = [
             bool(
                 axis @ r.axis < np.cos(np.radians(LODGED_TILT_DEG))
@@ -162,23 +155,19 @@ class KnownPlant(BaseModel):
             for r in self.latest
         ]
         stripped = [(r.leaf_count or np.inf) <= count - LOST_LEAVES for r in self.latest]
-        growth = traits.number(self.growth_mm_day(STALL_SPAN_S, STALL_SPAN_S - DAY_S))
+        growth = traits.number(growth_mm_day(self.heights(STALL_SPAN_S), STALL_SPAN_S - DAY_S))
         growing_age = height < FULL_GROWN_MM and not any(lodged + [r.has_ear for r in self.latest])
         stalled = (
             None
             if growth is None or STALL_MM_DAY <= growth < 2 * STALL_MM_DAY
             else growing_age and abs(growth) < STALL_MM_DAY
         )
+        lost = f"has lost {LOST_LEAVES} or more of its {count:.0f} leaves"
+        slow = f"has grown less than {STALL_MM_DAY:.0f} mm a day for five days"
         return {
             "lodging": (agreed(lodged), "has tilted or broken"),
-            "leaf_loss": (
-                agreed(stripped),
-                f"has lost {LOST_LEAVES} or more of its {count:.0f} leaves",
-            ),
-            "stalled_growth": (
-                stalled,
-                f"has grown less than {STALL_MM_DAY:.0f} mm a day for five days",
-            ),
+            "leaf_loss": (agreed(stripped), lost),
+            "stalled_growth": (stalled, slow),
         }
 
 
@@ -269,6 +258,4 @@ def _update(
         for kind, (holds, text) in known.troubles().items()
         if newly_true(known.raised, kind, holds)
     ]
-    return Identity(
-        known.plant, leaves, known.growth_mm_day(GROWTH_SPAN_S, MIN_GROWTH_SPAN_S), alerts
-    )
+    return Identity(known.plant, leaves, growth_mm_day(known.heights(GROWTH_SPAN_S)), alerts)

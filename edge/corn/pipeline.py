@@ -15,7 +15,7 @@ from edge.core.site import Plot
 from edge.core.traits import Missing, Value, Values
 from edge.corn.history import UNKNOWN_PLANT, Identity, PlantHistory
 from edge.corn.measuring.burst import Burst, MeasuredPlant, fuse
-from edge.corn.measuring.one_camera import NO_SCALE, PicturePlane, Scale, with_flattening_error
+from edge.corn.measuring.one_camera import NO_SCALE, PicturePlane, Scale
 from edge.corn.plants import FRAMES_AT_ONCE, NO_KNOWN_ROOTS, Plant, PlantFinder
 from edge.corn.upright import Upright
 from edge.inference import networks
@@ -136,7 +136,6 @@ class CornPipeline(Pipeline):
             plants_by_frame = [list(map(plane.measure, plants)) for plants in plants_by_frame]
         uncounted = tuple(plant for plant in plants_by_frame[0] if not counts(plant.plot))
         measured = fuse([[p for p in plants if counts(p.plot)] for plants in plants_by_frame])
-        measured = list(map(with_flattening_error, measured)) if plane else measured
         plants = [fused.plant for fused in measured]
         if self._history:
             identities = self._history.observe(frame.captured.timestamp(), plants)

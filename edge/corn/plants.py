@@ -12,9 +12,9 @@ from edge.core.choices import RunnerSettings
 from edge.core.prefetch import Workers
 from edge.core.site import Plot, Site
 from edge.core.traits import Missing, Values
-from edge.corn.depth.front_row import Row, find_front_row, is_crowded, pass_over_row
-from edge.corn.depth.skeleton import Skeleton, lift_leaves, lift_stems
-from edge.corn.depth.view import StereoView, view_around
+from edge.corn.depth.front_row import find_front_row, is_crowded, pass_over_row
+from edge.corn.depth.skeleton import Skeleton, lift, lift_stems
+from edge.corn.depth.view import view_around
 from edge.corn.detecting.outline import Outline
 from edge.corn.detecting.passes import Pass, find_outlines, first_pass, refine
 from edge.corn.measuring.measure import measure_leaves, measure_plant
@@ -22,8 +22,7 @@ from edge.inference.backends import open_runner
 from edge.inference.disparity import Eyes
 from edge.inference.networks import CORN, STEREO
 
-# PSMNet's scales. The first nearly always serves, at an eighth of the cost of the second.
-GUIDE_SCALES = (0.25, 0.5)
+GUIDE_PLANT_PX = 175  # PSMNet tells a stem from its background in a plant of this size
 ROW_GUIDE_SCALE = 0.17  # a row is a wall of leaves, and this halves the planes to search at 1080p
 FRAMES_AT_ONCE = 2  # one's Python runs while the other's networks and matching do
 HIDDEN_LEAVES = Missing("neighbours hide some of its leaves")
@@ -40,6 +39,7 @@ class Plant:
     leaf_traits: tuple[Values, ...]
     plot: Plot | None
     is_crowded: bool = False
+    is_flat: bool = False  # measured in the picture's plane
 
 
 class PlantFinder:
@@ -70,7 +70,7 @@ class PlantFinder:
             )
         else:
             outlines = refine(self._pose, frame.left, first)
-            found = [(outline, Skeleton.unknown(outline, frame.no_depth)) for outline in outlines]
+            found = [(outline, Skeleton(frame.no_depth)) for outline in outlines]
         size, up = frame.left.shape[1::-1], self._site.mount.up(frame.up)
         crowded = is_crowded(first.outlines)
         count = {"leaf_count": HIDDEN_LEAVES} if crowded else {}
@@ -91,48 +91,25 @@ class PlantFinder:
             outline.stem.px[0], None if isinstance(stem, Missing) else stem[0, 2]
         )
 
-    def _view(
-        self, eyes: Eyes, pair: RectifiedPair, outlines: list[Outline], scale: float
-    ) -> StereoView:
-        spots = pair.left.points(np.vstack([outline.corners for outline in outlines]))
-        return view_around(self._stereo, eyes, pair, spots, scale)
-
-    def _spaced(self, eyes: Eyes, pair: RectifiedPair, outlines: list[Outline]) -> Found:
-        skeletons: dict[int, Skeleton] = {}
-        waiting = dict(enumerate(outlines))
-        for scale in GUIDE_SCALES:
-            if plants := list(waiting.values()):
-                view = self._view(eyes, pair, plants, scale)
-                skeletons |= zip(
-                    waiting, lift_leaves(view, plants, lift_stems(view, plants)), strict=True
-                )
-                waiting = {
-                    i: outlines[i] for i in waiting if isinstance(skeletons[i].stem_mm, Missing)
-                }
-        return list(zip(outlines, skeletons.values(), strict=True))
-
     def _with_depth(
         self, eyes: Eyes, pair: RectifiedPair, first: Pass, known_roots_mm: np.ndarray
     ) -> Found:
         found, spaced_areas = [], list(self._site.areas)
         if is_crowded(first.outlines):
-            view = self._view(eyes, pair, first.outlines, ROW_GUIDE_SCALE)
+            view = view_around(self._stereo, eyes, pair, first.outlines, ROW_GUIDE_SCALE)
             glimpsed = list(zip(first.outlines, lift_stems(view, first.outlines), strict=True))
             for area in self._site.areas:
                 if row := find_front_row(view, [p for p in glimpsed if self._plot_of(*p) is area]):
                     spaced_areas.remove(area)
-                    plants = self._in_row(view, row, known_roots_mm)
+                    outlines = pass_over_row(self._pose, view, row, known_roots_mm)
+                    plants = zip(outlines, lift(view, outlines, row.disparity), strict=True)
                     found += [plant for plant in plants if self._plot_of(*plant) is area]
-        if spaced_areas:
-            plants = self._spaced(eyes, pair, refine(self._pose, eyes[0], first))
+        if spaced_areas and (outlines := refine(self._pose, eyes[0], first)):
+            scale = min(GUIDE_PLANT_PX / max(outline.size_px for outline in outlines), 0.5)
+            view = view_around(self._stereo, eyes, pair, outlines, scale)
+            plants = zip(outlines, lift(view, outlines), strict=True)
             found += [plant for plant in plants if self._plot_of(*plant) in [None, *spaced_areas]]
         return found
-
-    def _in_row(self, view: StereoView, row: Row, known_roots_mm: np.ndarray) -> Found:
-        if not (plants := pass_over_row(self._pose, view, row, known_roots_mm)):
-            return []
-        stems = lift_stems(view, plants, row.disparity)
-        return list(zip(plants, lift_leaves(view, plants, stems), strict=True))
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)

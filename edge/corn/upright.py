@@ -7,10 +7,10 @@ import numpy as np
 
 from edge.capture.frame import ROTATIONS, Frame
 from edge.core.site import Mount
+from edge.corn.confidence import SURE_CONFIDENCE
 from edge.corn.detecting.outline import Outline
 
-SURE_CONFIDENCE = 0.7  # a plant that is upside down gives at most a few doubtful organs
-MIN_SURE_ORGANS = 5  # fewer turn up by chance in any vegetation
+MIN_SURE_ORGANS = 5  # fewer turn up by chance, in any vegetation or in corn upside down
 CLEAR_RATIO = 2.0  # so that a near tie turns nothing
 SEARCH_EVERY_S = 60.0  # in a video that has shown no clear plant yet
 

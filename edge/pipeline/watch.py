@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 
 from edge.capture.frame import Frame
-from edge.core.alerts import Alert, newly_true
+from edge.core.alerts import CONFIRMATIONS, Alert, newly_true
 from edge.core.images import rescale
 
-CONFIRMATIONS = 3  # measurements in a row
 VIEW_PX, LAYOUT_PX = 320, 48  # across; the smaller size blurs away most of the sway
 MOVED_SHARE = 0.015  # of the picture's width
 MIN_LIKENESS = 0.15  # of detail; below it, phase correlation has found no shift

@@ -36,12 +36,12 @@ from models.scenes.corn import CornPlant
 from models.scenes.plots import SownPlot, some_plot, spaced_plants
 from models.scenes.stereo_rig import CornScene
 
-PICTURES, PICTURE_SIZE, STEREO_SCENES = 120, (512, 512), 40
+PICTURES, PICTURE_SIZE, STEREO_SCENES = 120, (512, 512), 100
 FIRST_SEED = 1000  # tests and benchmarks use lower ones
 # What counts as right.
 STEM_GAP_PX, LEAF_END_GAP_SHARE = 5.0, 0.2
-ROOT_GAP_MM, LEAF_END_GAP_MM = 120.0, 150.0
-HEIGHT_ERROR, LENGTH_ERROR, LEAST_ERROR_MM = 0.09, 0.25, 90.0  # the whorl hides a young stem's top
+ROOT_GAP_MM = 120.0
+HEIGHT_ERROR, LEAST_ERROR_MM = 0.09, 90.0  # the whorl hides a young stem's top
 PRIOR_PRECISION = 4.0  # of each weight, since many clues say much the same
 
 Sample = tuple[Evidence, bool]
@@ -96,26 +96,14 @@ def _plant_samples(picture: CornPicture, outputs: Arrays, roots_known: bool) -> 
             yield stem.evidence, index in right
 
 
-def _measured_samples(plants: list[Plant], true: list[CornPlant]) -> Iterator[tuple[str, Sample]]:
+def _height_samples(plants: list[Plant], true: list[CornPlant]) -> Iterator[Sample]:
     stems = [(p, p.skeleton.stem_mm) for p in plants if not isinstance(p.skeleton.stem_mm, Missing)]
     roots = np.array([stem[0] for _, stem in stems]).reshape(-1, 1, 3)
     same = cheapest_pairs(polylines.norms(roots - [p.stem_mm[0] for p in true]), ROOT_GAP_MM)
-
-    def agree(found: np.ndarray, line: np.ndarray, error: float) -> bool:
-        size = polylines.length(line)
-        return abs(polylines.length(found) - size) < max(error * size, LEAST_ERROR_MM)
-
     for index, (plant, stem) in enumerate(stems):
-        right = index in same and agree(stem, true[same[index]].stem_mm, HEIGHT_ERROR)
-        yield "height", ({**plant.outline.stem.evidence, **plant.skeleton.evidence[0]}, right)
-        if not right or not plant.outline.leaves:
-            continue
-        midribs, lines = np.array(plant.skeleton.leaves_mm), true[same[index]].midribs_mm
-        ends = np.array([line[[0, -1]] for line in lines])
-        pairs = cheapest_pairs(_end_gaps(midribs, ends), LEAF_END_GAP_MM)
-        for rank, leaf in enumerate(plant.outline.leaves):
-            right = rank in pairs and agree(midribs[rank], lines[pairs[rank]], LENGTH_ERROR)
-            yield "length", ({**leaf.evidence, **plant.skeleton.evidence[rank + 1]}, right)
+        height = polylines.length(true[same[index]].stem_mm) if index in same else np.nan
+        right = abs(polylines.length(stem) - height) < max(HEIGHT_ERROR * height, LEAST_ERROR_MM)
+        yield {**plant.outline.stem.evidence, **plant.skeleton.evidence}, right
 
 
 def fit_detection(runner: Runner, pictures: Iterable[CornPicture]) -> None:
@@ -130,15 +118,14 @@ def fit_detection(runner: Runner, pictures: Iterable[CornPicture]) -> None:
     )
 
 
-def fit_measuring(finder: PlantFinder, scenes: Iterable[CornScene]) -> None:
-    samples: list[tuple[str, Sample]] = []
+def fit_heights(finder: PlantFinder, scenes: Iterable[CornScene]) -> None:
+    samples: list[Sample] = []
     for index, scene in enumerate(scenes):
         roots = np.array([plant.stem_mm[0] for plant in scene.plants])
         frame = Frame("rendered", scene.left, scene.right, scene.rig)
         plants = finder.measure(frame, roots if index % 4 == 1 else roots[:0])
-        samples += _measured_samples(plants, scene.plants)
-    for model in ("height", "length"):
-        MODELS[model] = fit([sample for name, sample in samples if name == model])
+        samples += _height_samples(plants, scene.plants)
+    MODELS["height"] = fit(samples)
 
 
 def pictures_with(photos: list[np.ndarray]) -> Iterator[CornPicture]:
@@ -162,7 +149,7 @@ def main(folder: str) -> None:
     with closing(open_runner(CORN, RunnerSettings())) as runner:
         fit_detection(runner, pictures_with(photos))
     with closing(PlantFinder(RunnerSettings())) as finder:
-        fit_measuring(finder, stereo_scenes())
+        fit_heights(finder, stereo_scenes())
     MODELS_PATH.write_text(json.dumps(MODELS, indent=1) + "\n")
 
 

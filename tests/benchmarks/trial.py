@@ -15,7 +15,7 @@ from edge.core import polylines
 from edge.core.choices import RunnerSettings
 from edge.core.traits import Missing
 from edge.corn.measuring.burst import fuse
-from edge.corn.measuring.one_camera import PicturePlane, Scale, with_flattening_error
+from edge.corn.measuring.one_camera import PicturePlane, Scale
 from edge.corn.plants import PlantFinder
 from models.scenes import backdrops
 from models.scenes.bundled import wheat_clip
@@ -125,7 +125,7 @@ def one_camera(_):
                 continue
             scale = Scale(mm_per_px=true.stem_mm[:, 2].mean() / scene.rig.left.matrix[0, 0])
             plant = PicturePlane(frame, scale).measure(plants[index])
-            measured = with_flattening_error(*fuse([[plant]]))
+            (measured,) = fuse([[plant]])
             pairs = [(plant.traits, measured.uncertainty, true_plant(true))]
             for midrib in true.midribs_mm:
                 leaves = [leaf.px for leaf in plant.outline.leaves]

@@ -61,12 +61,9 @@ def find_front_row(view: StereoView, plants: list[tuple[Outline, Skeleton]]) -> 
     members = [plant for plant, inside in zip(outlines, in_row, strict=True) if inside]
     px = view.pair.left.points(np.array([plant.stem.px for plant in members])).reshape(-1, 2)
     disparity = view.disparity_of(stems_mm[in_row].reshape(-1, 3))
-    design, weights = np.c_[px - px.mean(0), np.ones(len(px))], np.ones(len(px))
-    for _ in range(4):
-        # Stems that are bunched together must not swing the plane.
-        normal = design.T * weights @ design + np.diag([1e5, 1e5, 0])
-        fit = np.linalg.solve(normal, design.T * weights @ disparity)
-        weights = 1 / (1 + (disparity - design @ fit) ** 2)
+    design = np.c_[px - px.mean(0), np.ones(len(px))]
+    # Stems that are bunched together must not swing the plane.
+    fit = np.linalg.solve(design.T @ design + np.diag([1e5, 1e5, 0]), design.T @ disparity)
     return Row(np.array([*fit[:2], fit[2] - fit[:2] @ px.mean(0)]), members)
 
 

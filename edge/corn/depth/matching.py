@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.core import timing
 from edge.corn.depth.view import StereoView
+from edge.corn.detecting.keypoints import LEAF_CURVE
 
 HALF_PATCH_PX, PATCH_ROWS = 6, np.array([-3.0, -1, 1, 3])  # about a blade's width
 PATCH_WIDTH = 2 * HALF_PATCH_PX + 1
@@ -21,7 +22,6 @@ MAX_COLOUR_COST = 90  # summed over channels; beyond it a pixel shows something 
 WEIGHT_TOTAL = 700  # times the largest cost, it fits 16 bits
 STEP_COST, MAX_STEP_PX = 6.0, 2  # depth changes little from one point of an organ to the next
 OUTLIER_PX = 0.6  # three times a good match's error
-BASIS_CURVES = 12  # as many as an organ has voted points
 
 
 @dataclass(frozen=True)
@@ -87,29 +87,19 @@ def _cheapest_paths(costs: np.ndarray) -> np.ndarray:
 
 @timing.stage("matching")
 def match_along(
-    view: StereoView,
-    lines: np.ndarray,
-    lowest: np.ndarray,
-    highest: np.ndarray,
-    starts: np.ndarray | None = None,
+    view: StereoView, lines: np.ndarray, lowest: np.ndarray, highest: np.ndarray
 ) -> Matches:
-    """Match (organs, points, 2) lines, each between its own two disparities.
-
-    `starts` is the disparity at each one's first point.
-    """
+    """Match (organs, points, 2) lines, each between its own two disparities."""
     count = int((highest - lowest).max()) + 4
     candidates = lowest.astype(int)[:, None] - 1 + np.arange(count)
     tops = np.repeat(candidates[:, -1], lines.shape[1])
-    raw = _costs(view, lines.reshape(-1, 2), tops, count).reshape(*lines.shape[:2], -1)
-    raw += MAX_COLOUR_COST * (candidates > highest[:, None] + 2)[:, None]
-    costs = raw.copy()
-    if starts is not None:
-        costs[:, 0] = 50 * np.abs(candidates - starts[:, None])
+    costs = _costs(view, lines.reshape(-1, 2), tops, count).reshape(*lines.shape[:2], -1)
+    costs += MAX_COLOUR_COST * (candidates > highest[:, None] + 2)[:, None]
     best = _cheapest_paths(costs).clip(1, count - 2)[..., None]
     # The path may pass beside a minimum where that saves it a step.
-    around = np.take_along_axis(raw, best + np.arange(-1, 2), 2)
+    around = np.take_along_axis(costs, best + np.arange(-1, 2), 2)
     best = (best + around.argmin(2, keepdims=True) - 1).clip(1, count - 2)
-    before, at, after = np.moveaxis(np.take_along_axis(raw, best + np.arange(-1, 2), 2), 2, 0)
+    before, at, after = np.moveaxis(np.take_along_axis(costs, best + np.arange(-1, 2), 2), 2, 0)
     curvature = np.maximum(before + after - 2 * at, 1e-3)
     disparity = (
         candidates[:, :1] + best[..., 0] + ((before - after) / (2 * curvature)).clip(-0.5, 0.5)
@@ -119,16 +109,15 @@ def match_along(
     return Matches(disparity, error)
 
 
-def fit_curves(
-    values: np.ndarray, errors: np.ndarray, priors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Robust Gaussian-process fits around zero, and their standard errors.
+def fit_curves(values: np.ndarray, errors: np.ndarray, priors: np.ndarray) -> np.ndarray:
+    """Robust Gaussian-process fits around zero.
 
     `values` and `errors` are (curves, points), and `priors` their covariances.
     """
-    # The priors are smooth, so a few basis curves describe each.
-    basis = priors[..., :: priors.shape[-1] // BASIS_CURVES]
-    coupling = basis[:, :: priors.shape[-1] // BASIS_CURVES]
+    # The priors are smooth, so as many basis curves as an organ has voted points describe each.
+    step = priors.shape[-1] // len(LEAF_CURVE)
+    basis = priors[..., ::step]
+    coupling = basis[:, ::step]
     coupling = coupling + 1e-6 * np.eye(coupling.shape[-1]) * coupling.max((1, 2), keepdims=True)
     across, variances = basis.transpose(0, 2, 1), errors**2 + 1
     for _ in range(5):
@@ -136,4 +125,4 @@ def fit_curves(
         precision = coupling + weighted @ basis
         fitted = (basis @ np.linalg.solve(precision, weighted @ values[..., None]))[..., 0]
         variances = errors**2 * (1 + ((values - fitted) / OUTLIER_PX) ** 2) ** 2
-    return fitted, np.sqrt(np.abs(((basis @ np.linalg.inv(precision)) * basis).sum(2)))
+    return fitted

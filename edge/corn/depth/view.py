@@ -7,12 +7,13 @@ import numpy as np
 
 from calibration import drift, patches
 from calibration.rig import RectifiedPair
+from edge.canopy.plots import CORN
 from edge.core import timing
 from edge.core.images import sample
+from edge.corn.detecting.outline import Outline
 from edge.inference.disparity import DisparityMap, Eyes, disparity_in
 from edge.inference.runner import Runner
 
-NEAREST_PLANT_MM = 700.0  # at 1080p, a quarter-size search of 64 px reaches this near
 MARGIN_PX = 24  # context for PSMNet around the plants
 DRIFT_CORNERS = 100  # four times what the fit needs
 
@@ -61,12 +62,12 @@ def _strips(
 
 @timing.stage("rectifying")
 def view_around(
-    runner: Runner, eyes: Eyes, pair: RectifiedPair, rectified_px: np.ndarray, scale: float
+    runner: Runner, eyes: Eyes, pair: RectifiedPair, plants: list[Outline], scale: float
 ) -> StereoView:
-    """PSMNet runs once, on the box around these points at this scale."""
-    inside = rectified_px.reshape(-1, 2).clip(0, pair.size)
+    """PSMNet runs once, on the box around these plants at this scale."""
+    inside = pair.left.points(np.vstack([plant.corners for plant in plants])).clip(0, pair.size)
     box = np.array([inside.min(0) - MARGIN_PX, inside.max(0) + MARGIN_PX])
-    nearest_px = pair.depth_times_disparity / NEAREST_PLANT_MM
+    nearest_px = pair.depth_times_disparity / CORN.nearest_mm
     guide = disparity_in(runner, eyes, pair, box, scale, nearest_px)
     corners = patches.corners(guide.left, DRIFT_CORNERS, round(MARGIN_PX * scale))
     rough = guide.values[tuple(corners[:, ::-1].astype(int).T)]

@@ -34,9 +34,9 @@ def _onto_tips(lines: np.ndarray, spreads_px: np.ndarray, tips: np.ndarray) -> n
     return lines + shift[:, None] * np.linspace(0, 1, LINE_POINTS)[:, None] ** 3
 
 
-def _distinct(lines: np.ndarray) -> dict[int, float]:
-    """Those that repeat no earlier one, and how much of each runs along an earlier one."""
-    points, kept = as_complex(lines), dict[int, float]()
+def _distinct(lines: np.ndarray) -> list[int]:
+    """Those that repeat no earlier one."""
+    points, kept = as_complex(lines), list[int]()
     low, high = lines.min(1) - ON_ORGAN_PX, lines.max(1) + ON_ORGAN_PX
     far_halves, middles = points[:, LINE_POINTS // 2 + 3 :: 4], lines[:, None, 3 * LINE_POINTS // 4]
     later, earlier = np.tril(((middles > low) & (middles < high)).all(2), -1).nonzero()
@@ -44,9 +44,8 @@ def _distinct(lines: np.ndarray) -> dict[int, float]:
     shares = np.zeros((len(lines),) * 2)
     shares[later, earlier] = (1.5 - gaps / ON_ORGAN_PX).clip(0, 1).mean(1)
     for index, row in enumerate(shares.tolist()):
-        shared = max(map(row.__getitem__, kept), default=0)
-        if shared <= MAX_SHARED_LENGTH:
-            kept[index] = float(shared)
+        if all(row[other] <= MAX_SHARED_LENGTH for other in kept):
+            kept.append(index)
     return kept
 
 
@@ -63,27 +62,19 @@ def find_leaves(rows: np.ndarray, maps: np.ndarray) -> list[Organ]:
         lines = _onto_tips(lines, spreads[:, -1], maps[keypoints.TIP_MAP])
     lines = snap(lines, ridge, stiffness=3)
     kept = _distinct(lines)
-    lines, spreads = polylines.resample(lines[list(kept)], LINE_POINTS), spreads[list(kept)]
-    vote_scores = members[list(kept)] * votes.scores
-    sizes, heights = polylines.arc_lengths(lines)[:, -1] + 10, on_map(ridge, lines)
-    scores = vote_scores.sum(1)
+    lines, spreads = polylines.resample(lines[kept], LINE_POINTS), spreads[kept]
+    sizes, heights = polylines.arc_lengths(lines)[:, -1] + 10, on_map(ridge, lines).mean(1)
+    scores = members[kept] @ votes.scores
     # Beside clear leaves, a faint one is likely an echo; in a thicket, all are faint.
     nearness = np.abs(as_complex(lines[:, None, 0]) - as_complex(lines[:, 0])) < 20 * ON_ORGAN_PX
-    clarity = nearness @ (scores * heights.mean(1)) / (nearness @ scores)
+    clarity = nearness @ (scores * heights) / (nearness @ scores)
     clues = {
         "votes": np.log(scores),
-        "best_vote": vote_scores.max(1),
-        "ridge": heights.mean(1) ** 0.5,
-        "base_ridge": heights[:, 2 : LINE_POINTS // 4].mean(1) ** 0.5,
-        "least_ridge": np.sort(heights)[:, : LINE_POINTS // 6].mean(1) ** 0.5,
+        "ridge": heights**0.5,
         "collar_spread": np.log(spreads[:, 0]),
         "tip_spread": np.log(spreads[:, -1]),
         "size": np.log(sizes),
-        "shared": np.array([*kept.values()]) ** 2,
         "clarity": clarity,
-        "stray": (1 - heights / (0.3 * clarity[:, None])).clip(0).mean(1) ** 0.5 * clarity**2,
         "faintness": np.log(scores * ON_ORGAN_PX / sizes).clip(max=0) * -(clarity**2),
     }
-    if len(maps) > keypoints.TIP_MAP:
-        clues["tip"] = on_map(maps[keypoints.TIP_MAP], lines[:, -3:]).max(1) ** 0.5
-    return [Organ(*leaf) for leaf in zip(lines, by_organ(clues), strict=True)]
+    return list(map(Organ, lines, by_organ(clues)))

@@ -71,13 +71,10 @@ def attach_leaves(stems: list[Organ], leaves: list[Organ]) -> list[tuple[int, Or
         return []
     collars = np.array([leaf.px[0] for leaf in leaves])
     along, gaps = np.array([polylines.nearest(s.px[::3], collars) for s in stems]).swapaxes(0, 1)
-    # Between two stems at the same distance, the clearer is more likely the leaf's.
-    owners = (gaps - 6 * np.array([[stem.evidence["ridge"]] for stem in stems])).argmin(0)
-    rivals = np.where(np.arange(len(stems))[:, None] == owners, np.inf, gaps).min(0)
+    owners = gaps.argmin(0)
     gaps, along = (table[owners, np.arange(len(leaves))] for table in (gaps, along))
-    margins = (rivals - gaps).clip(max=MAX_COLLAR_GAP_PX / 2)
     return [
-        (owners[i], _judged(leaves[i], "leaf", collar_gap=gaps[i], rival_gap=margins[i]))
+        (owners[i], _judged(leaves[i], "leaf", collar_gap=gaps[i]))
         for i in along.argsort()
         if gaps[i] < MAX_COLLAR_GAP_PX
     ]

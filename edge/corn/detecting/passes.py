@@ -15,10 +15,8 @@ COARSE_PX = (960, 576)  # width and height
 # The network is trained on plants of about this size, and copes with this ratio either way.
 BEST_PLANT_PX, SIZE_TOLERANCE = 400, 1.3
 MARGIN_SHARES = np.array([0.2, 0.1])  # of a plant's size, for what the first pass missed
-MAX_EXTRA_PASSES = 3  # bounds the cost of a photo with plants of every size
 # A faint stalk turns up in many crops, so it is corn only in a picture that has a sure plant.
 MIN_PLANT_CONFIDENCE, SURE_PLANT_CONFIDENCE = 0.25, 0.9
-MIN_CANDIDATE_CONFIDENCE = 0.15  # worth another pass
 SAME_STEM_SHARE = 0.025  # of a plant's size; sown stems stand at least 0.06 apart
 
 
@@ -50,7 +48,7 @@ def run_pass(
     shown = retouch(rescale(image[top:bottom, left:right], scale))
     outputs = runner.run({"image": CORN.as_input(shown)})
     found = read_outlines(**outputs, roots_px=(roots_px - [left, top] + 0.5) * scale - 0.5)
-    likely = (plant for plant in found if plant.stem.confidence >= MIN_CANDIDATE_CONFIDENCE)
+    likely = (plant for plant in found if plant.stem.confidence >= MIN_PLANT_CONFIDENCE)
     return Pass([p.moved(lambda px: (px + 0.5) / scale - 0.5 + [left, top]) for p in likely], scale)
 
 
@@ -70,24 +68,16 @@ def frame_plants(
 
 
 def if_corn(plants: list[Outline]) -> list[Outline]:
-    """The likely plants, or none unless one of them is sure."""
-    if all(plant.stem.confidence < SURE_PLANT_CONFIDENCE for plant in plants):
-        return []
-    return [plant for plant in plants if plant.stem.confidence >= MIN_PLANT_CONFIDENCE]
+    """Those plants, or none unless one of them is sure."""
+    return plants if any(p.stem.confidence >= SURE_PLANT_CONFIDENCE for p in plants) else []
 
 
 def _best_of(passes: list[Pass]) -> list[Outline]:
-    ranked = sorted(
-        (
-            (max(done.misfit(plant), 1) - plant.stem.confidence, plant)
-            for done in passes
-            for plant in done.outlines
-            if plant.stem.confidence >= MIN_PLANT_CONFIDENCE
-        ),
-        key=lambda entry: entry[0],
-    )
+    rated = [
+        (max(done.misfit(p), 1) - p.stem.confidence, p) for done in passes for p in done.outlines
+    ]
     plants: list[Outline] = []
-    for _, plant in ranked:
+    for _, plant in sorted(rated, key=lambda entry: entry[0]):
         if all(min(plant.gap_to(p), p.gap_to(plant)) > SAME_STEM_SHARE for p in plants):
             plants.append(plant)
     return sorted(if_corn(plants), key=lambda plant: plant.stem.px[0, 0])
@@ -95,11 +85,8 @@ def _best_of(passes: list[Pass]) -> list[Outline]:
 
 def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
     """The likely plants, from left to right."""
-    closer = min(2 * first.scale, CORN.max_width / max(image.shape[:2]))
-    if not first.outlines and closer > SIZE_TOLERANCE * first.scale:  # seedlings may be too small
-        first = run_pass(runner, image, closer)
     passes, waiting = [first], [plant for plant in first.outlines if first.misfit(plant) > 1]
-    while waiting and len(passes) <= MAX_EXTRA_PASSES:
+    while waiting:
         surest = max(waiting, key=lambda plant: plant.stem.confidence)
         ideal = Pass([], BEST_PLANT_PX / surest.size_px)
         alike = [plant for plant in waiting if ideal.misfit(plant) <= 1]

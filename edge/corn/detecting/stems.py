@@ -38,13 +38,12 @@ _RODS = np.array(list(product(range(-14, 15, 2), range(-21, 22, 3), (-6, -3, 0, 
 _ROD_SAMPLES = (1 - np.abs(_RODS[:, ::2, None] - _OFFSETS_PX) / 2).clip(0).astype(np.float32)
 _ROD_SAMPLES = _ROD_SAMPLES.reshape(len(_RODS), -1).T / np.float32(LINE_POINTS / 2)
 _SMOOTHING = np.vander(_ALONG, 6) @ np.linalg.pinv(np.vander(_ALONG, 6))
-_ROD_COSTS = 5e-5 * (_RODS**2).mean(1)  # so that the votes decide between equals
 
 
 def _lay_rods(lines: np.ndarray, ridge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The best rod near each line, and the mean of the map along it."""
     scores = across(ridge, lines[:, ::2], _OFFSETS_PX).reshape(len(lines), -1) @ _ROD_SAMPLES
-    best = (scores - _ROD_COSTS).argmax(1)
+    best = scores.argmax(1)
     return lines + normals(lines) * _RODS[best, :, None], scores[np.arange(len(lines)), best]
 
 
@@ -171,7 +170,6 @@ def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list
         "shared_root": np.exp(-root_gaps / (2 * ON_ORGAN_PX)),
         "shared_top": np.exp(-top_gaps / (2 * ON_ORGAN_PX)),
         "known_root": is_known,
-        "unknown_root": ~is_known & (len(roots_px) > 0),
     }
     stems = zip(lines, by_organ(clues), root_gaps, strict=True)
     # One that shares its root has run into its neighbour.

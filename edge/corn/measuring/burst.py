@@ -14,20 +14,10 @@ from edge.core.images import rescale
 from edge.core.traits import Missing, Values
 from edge.corn.detecting.organs import LINE_POINTS
 from edge.corn.detecting.outline import Outline
+from edge.corn.measuring.uncertainty import uncertainty_of
 from edge.corn.plants import Plant
 
 SAME_ORGAN_SHARE = 0.05  # of the plant's size: less than the gap between sown stems
-NINETY_PERCENT = 1.645  # standard deviations
-CROWDED_WIDENING = 2.0  # of the floors below, as measured on rendered plots
-# What more frames cannot average away: half of the interval that holds nine errors in ten on
-# rendered plants, as a fixed part and a share of the value. docs/accuracy.md gives its coverage.
-BASE_UNCERTAINTY = {
-    "height_mm": (0, 0.03), "paper_height_mm": (0, 0.035), "distance_mm": (0, 0.01),
-    "ear_height_mm": (30, 0.04), "ear_ratio": (0.03, 0), "leaf_count": (2, 0), "lean_deg": (1.2, 0),
-    "flag_leaf_height_mm": (30, 0.04), "tassel": (0, 0),
-    "length_mm": (80, 0), "paper_length_mm": (80, 0), "collar_height_mm": (55, 0),
-    "angle_deg": (13, 0), "paper_angle_deg": (22, 0), "azimuth_deg": (10, 0),
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,7 @@ class Burst:
         return [frame for _, frame in self._with_last(2 * self._change)]
 
 
-def _combine(samples: list[Values], widening: float) -> tuple[Values, dict[str, float]]:
+def _combine(samples: list[Values], plant: Plant) -> tuple[Values, dict[str, float]]:
     values, uncertainty = {}, {}
     for name in samples[0]:
         column = [sample[name] for sample in samples]
@@ -75,15 +65,9 @@ def _combine(samples: list[Values], widening: float) -> tuple[Values, dict[str, 
             continue
         if name == "azimuth_deg":
             numbers = [numbers[0] + math.remainder(turn - numbers[0], 360) for turn in numbers]
-        median, mean = statistics.median(numbers), statistics.fmean(numbers)
-        if name == "tassel":
-            median = statistics.median_low(numbers)
+        median = (statistics.median_low if name == "tassel" else statistics.median)(numbers)
         values[name] = median % 360 if name == "azimuth_deg" else median
-        count, (fixed, share) = len(numbers), BASE_UNCERTAINTY[name]
-        scatter = math.dist(numbers, [mean] * count) / math.sqrt(count * max(count - 1, 1))
-        uncertainty[name] = math.hypot(
-            widening * (fixed + share * abs(median)), NINETY_PERCENT * scatter
-        )
+        uncertainty[name] = uncertainty_of(name, numbers, plant)
     return values, uncertainty
 
 
@@ -95,26 +79,18 @@ def _same_leaves(reference: Outline, other: Outline) -> dict[int, int]:
 
 
 def _fuse_plant(views: list[Plant]) -> MeasuredPlant:
-    widening = CROWDED_WIDENING if views[0].is_crowded else 1.0
-    values, uncertainty = _combine([view.traits for view in views], widening)
+    values, uncertainty = _combine([view.traits for view in views], views[0])
     # The skeleton that is shown is the one with depth and the most usual number of leaves.
     usual = np.median([len(view.outline.leaves) for view in views])
     reference = min(
         views,
         key=lambda v: (isinstance(v.skeleton.stem_mm, Missing), abs(len(v.outline.leaves) - usual)),
     )
-    partners = [_same_leaves(reference.outline, view.outline) for view in views]
-    leaves = [
-        _combine(
-            [
-                view.leaf_traits[same[rank]]
-                for view, same in zip(views, partners, strict=True)
-                if rank in same
-            ],
-            widening,
-        )
-        for rank in range(len(reference.outline.leaves))
-    ]
+    samples: list[list[Values]] = [[] for _ in reference.outline.leaves]
+    for view in views:
+        for rank, same in _same_leaves(reference.outline, view.outline).items():
+            samples[rank].append(view.leaf_traits[same])
+    leaves = [_combine(sample, views[0]) for sample in samples]
     return MeasuredPlant(
         replace(reference, traits=values, leaf_traits=tuple(leaf for leaf, _ in leaves)),
         len(views),
@@ -128,15 +104,10 @@ def fuse(frames: list[list[Plant]]) -> list[MeasuredPlant]:
     """The plants that at least half of the frames show, from left to right."""
     groups: list[list[Plant]] = []
     for plants in frames:
-        waiting = dict(enumerate(groups))
-        for plant in plants:
-            gap, index = min(
-                ((plant.outline.gap_to(g[0].outline), i) for i, g in waiting.items()),
-                default=(np.inf, 0),
-            )
-            if gap < SAME_ORGAN_SHARE:
-                waiting.pop(index).append(plant)
-            else:
-                groups.append([plant])
+        gaps = [[plant.outline.gap_to(group[0].outline) for group in groups] for plant in plants]
+        same = cheapest_pairs(np.reshape(gaps, (len(plants), len(groups))), SAME_ORGAN_SHARE)
+        for index, group in same.items():
+            groups[group].append(plants[index])
+        groups += [[plant] for index, plant in enumerate(plants) if index not in same]
     fused = [_fuse_plant(views) for views in groups if 2 * len(views) >= len(frames)]
     return sorted(fused, key=lambda measurement: measurement.plant.outline.stem.px[0, 0])

@@ -4,15 +4,12 @@ import numpy as np
 
 from edge.core import polylines, traits
 from edge.core.traits import NO_GRAVITY, Missing, Value
-from edge.corn.confidence import by_organ, probability
+from edge.corn.confidence import SURE_CONFIDENCE, by_organ, probability
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.detecting.outline import Outline
 
 STEM_DIRECTION_MM, MIN_ANGLE_POINT_MM = 150.0, 50.0  # from the angle's definition
 EDGE_SHARE = 0.008  # of the picture's shorter side: an organ this near the edge may go on
-MAX_HIDDEN_SHARE = 0.015  # of the stem, above the picture: less than a height's error
-# Wrong is worse than missing. A plant or leaf that is less sure than this is still counted.
-MIN_MEASURED_CONFIDENCE, MIN_LENGTH_CONFIDENCE = 0.65, 0.3
 LEVEL_CAMERA_UP = np.array([0.0, -1.0, 0.0])
 CUT = Missing("cut by the picture's edge")
 HIDDEN = Missing("the leaf cannot be followed from one stem to its tip")
@@ -30,25 +27,6 @@ def _is_cut(px: np.ndarray, size: tuple[int, ...]) -> bool:
     return bool((px < margin).any() or (px > np.array(size) - 1 - margin).any())
 
 
-def _stem_is_cut(outline: Outline, size: tuple[int, ...]) -> bool:
-    """The network continues a cut stem well past the edge, so a top just at the edge is the top."""
-    px, allowed = outline.stem.px, MAX_HIDDEN_SHARE * polylines.length(outline.stem.px)
-    near_top = polylines.arc_lengths(px[::-1])[::-1] < allowed + 2 * EDGE_SHARE * min(size)
-    return _is_cut(px[~near_top], size) or _is_cut(
-        px[near_top] + [0, allowed + EDGE_SHARE * min(size)], size
-    )
-
-
-def _base_chords(midribs: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """The direction from each collar to its angle point, fitted to all of the midrib between."""
-    along, heights = polylines.arc_lengths(midribs), midribs @ up
-    # An arch is flat on top, so its single highest point wanders.
-    rises = np.average(along, 1, np.exp((heights - heights.max(1, keepdims=True)) / 4))
-    shares = np.linspace(0, 1, 16)
-    places = np.outer(np.maximum(rises / 4, MIN_ANGLE_POINT_MM), shares)
-    return (shares - 0.5) @ polylines.points_at(midribs, places)
-
-
 def leaf_traits(midribs: np.ndarray, stem: np.ndarray, up: np.ndarray) -> list[dict[str, float]]:
     """`midribs` is (leaves, points, 3), from the lowest up."""
     collars, along = midribs[:, 0], polylines.arc_lengths(midribs)
@@ -61,11 +39,14 @@ def leaf_traits(midribs: np.ndarray, stem: np.ndarray, up: np.ndarray) -> list[d
     points = polylines.points_at(midribs, places) - collars[:, None]
     # Level directions: away from the camera, and to its right.
     away, right = np.array([[0, up[2], -up[1]], [1, 0, 0] - up[0] * up]) @ points[:, -1].T
+    # The chord to the angle point is fitted to all of the midrib that it spans.
+    shares = np.linspace(0, 1, 16)
+    chords = (shares - 0.5) @ polylines.points_at(midribs, np.outer(places[:, 1], shares))
     next_joints = np.vstack([collars[1:], stem[-1]])
     return by_organ(
         {
             "length_mm": along[:, -1],
-            "angle_deg": _angle_deg(above - below, _base_chords(midribs, up)),
+            "angle_deg": _angle_deg(above - below, chords),
             "azimuth_deg": np.degrees(np.arctan2(away, right)) % 360,
             "collar_height_mm": collar_heights,
             "paper_length_mm": polylines.arc_lengths(points[:, :4])[:, -1],
@@ -86,10 +67,9 @@ def measure_leaves(
     )
     unrooted = {"collar_height_mm": ROOT_CUT} if _is_cut(outline.stem.px[0], size) else {}
     leaves = []
-    for leaf, found, evidence in zip(outline.leaves, measured, skeleton.evidence[1:], strict=True):
+    for leaf, found in zip(outline.leaves, measured, strict=True):
         values: dict[str, Value] = {**found}
-        chance = probability("length", {**leaf.evidence, **evidence})
-        if leaf.confidence < MIN_MEASURED_CONFIDENCE or chance < MIN_LENGTH_CONFIDENCE:
+        if leaf.confidence < SURE_CONFIDENCE:
             values = traits.all_missing(traits.LEAF, HIDDEN)
         elif _is_cut(leaf.px[: len(leaf.px) // 2], size):
             values = traits.all_missing(traits.LEAF, CUT)
@@ -104,7 +84,8 @@ def measure_plant(
 ) -> dict[str, Value]:
     """`size` is the picture's width and height; `up` is None when gravity is not known."""
     stem, stem_px = skeleton.stem_mm, outline.stem.px
-    is_cut, landmarks = _stem_is_cut(outline, size), outline.landmarks
+    # The network continues a cut stem well past the edge, so a top just at the edge is the top.
+    is_cut, landmarks = _is_cut(stem_px[:-1], size), outline.landmarks
     count: dict[str, Value] = {
         "leaf_count": CUT if is_cut else len(outline.leaves),
         "tassel": CUT if _is_cut(stem_px[-3], size) else landmarks.has_tassel,
@@ -112,7 +93,7 @@ def measure_plant(
     if isinstance(stem, Missing):
         return traits.all_missing(traits.PLANT, stem) | count
     along = polylines.arc_lengths(stem)
-    joints = [midrib[0] for midrib in skeleton.leaves_mm if not isinstance(midrib, Missing)]
+    joints = [midrib[0] for midrib in skeleton.leaves_mm]
     ear_height, flag_height = (
         traits.derive(lambda index: float(polylines.at_index(along, index)), landmark)
         for landmark in (landmarks.ear, landmarks.flag_collar)
@@ -132,10 +113,7 @@ def measure_plant(
     heights = ("height_mm", "ear_ratio", "paper_height_mm", "flag_leaf_height_mm")
     if is_cut:
         values |= dict.fromkeys(heights, CUT)
-    elif (
-        probability("height", {**outline.stem.evidence, **skeleton.evidence[0]})
-        < MIN_MEASURED_CONFIDENCE
-    ):
+    elif probability("height", {**outline.stem.evidence, **skeleton.evidence}) < SURE_CONFIDENCE:
         values |= dict.fromkeys(heights, UNFOLLOWED)
     if _is_cut(stem_px[0], size):
         values["ear_height_mm"] = ROOT_CUT

@@ -1,7 +1,6 @@
 """Traits from one camera, with each plant taken to lie flat in the picture's plane."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,6 @@ from edge.capture.frame import Frame
 from edge.core import polylines, traits
 from edge.core.traits import Missing, Value, Values
 from edge.corn.depth.skeleton import Skeleton
-from edge.corn.measuring.burst import MeasuredPlant
 from edge.corn.measuring.markers import find_markers, scale_at
 from edge.corn.measuring.measure import LEVEL_CAMERA_UP, measure_leaves, measure_plant
 from edge.corn.plants import Plant
@@ -18,14 +16,6 @@ from edge.corn.plants import Plant
 # An angle is defined over lengths in millimetres. With no scale, they are those of such a plant.
 NOMINAL_HEIGHT_MM = 2000.0
 NEED_DEPTH = ("distance_mm", "azimuth_deg")
-# What the missing dimension adds to half of a 90% interval, on rendered plants: a fixed part, and
-# a share of the value.
-FLATTENING_ERROR = {
-    "height_mm": (0, 0.03), "paper_height_mm": (0, 0.03), "flag_leaf_height_mm": (0, 0.03),
-    "ear_height_mm": (0, 0.03), "collar_height_mm": (0, 0.03), "lean_deg": (6, 0),
-    "length_mm": (0, 0.25), "paper_length_mm": (0, 0.25),
-    "angle_deg": (15, 0), "paper_angle_deg": (15, 0),
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -43,23 +33,6 @@ class Scale:
 
 
 NO_SCALE = Scale()
-
-
-def _widened(values: Values, uncertainty: Mapping[str, float]) -> dict[str, float]:
-    def added(name: str) -> float:
-        fixed, share = FLATTENING_ERROR.get(name, (0, 0))
-        return fixed + share * (traits.number(values[name]) or 0)
-
-    return {name: math.hypot(stereo, added(name)) for name, stereo in uncertainty.items()}
-
-
-def with_flattening_error(measured: MeasuredPlant) -> MeasuredPlant:
-    plant = measured.plant
-    return replace(
-        measured,
-        uncertainty=_widened(plant.traits, measured.uncertainty),
-        leaf_uncertainties=tuple(map(_widened, plant.leaf_traits, measured.leaf_uncertainties)),
-    )
 
 
 class PicturePlane:
@@ -85,7 +58,7 @@ class PicturePlane:
         stem, *leaves = (
             np.pad(organ.px * factor, ((0, 0), (0, 1))) for organ in (outline.stem, *outline.leaves)
         )
-        flat = Skeleton(stem, tuple(leaves), ({},) * (1 + len(leaves)))
+        flat = Skeleton(stem, tuple(leaves))
         setting = outline, flat, self._frame.size, LEVEL_CAMERA_UP
 
         def known(values: Values) -> Values:
@@ -95,7 +68,8 @@ class PicturePlane:
             return {**values, **unscaled, **deep}
 
         leaf_traits = tuple(map(known, measure_leaves(*setting)))
-        return replace(plant, traits=known(measure_plant(*setting)), leaf_traits=leaf_traits)
+        values = known(measure_plant(*setting))
+        return replace(plant, traits=values, leaf_traits=leaf_traits, is_flat=True)
 
     def canopy(self, plants: Sequence[Plant]) -> Values:
         """Each plant's top is its highest point, above its own root."""

@@ -81,5 +81,5 @@ def test_the_fit_passes_over_matches_that_fell_on_the_background():
     values = true + np.random.default_rng(0).normal(0, 0.15, 48)
     values[[5, 6, 7, 20, 33, 34]] -= 12
     prior = 9 * np.exp(-0.5 * ((along[:, None] - along) / 0.5) ** 2)
-    fitted, _ = fit_curves(values[None], np.full((1, 48), 0.2), prior[None])
+    fitted = fit_curves(values[None], np.full((1, 48), 0.2), prior[None])
     assert np.abs(fitted - true).max() < 0.25
