@@ -49,7 +49,7 @@ def read_photo(left: Path, right: Path | None) -> Frame:
     return Frame(str(left), *eyes, taken=dates.of_photo(left))
 
 
-def _raise(error: Exception) -> None:
+def raise_error(error: Exception) -> None:
     raise error
 
 
@@ -75,7 +75,7 @@ class Recording:
             return len(self._photos)
         return None if self.is_svo else video.count_frames(self.path)
 
-    def frames(self, on_error: Callable[[Exception], None] = _raise) -> Iterator[Frame]:
+    def frames(self, on_error: Callable[[Exception], None] = raise_error) -> Iterator[Frame]:
         """`on_error` is told of each unreadable photo, and of damage that ends a video early."""
         if self.holds_photos:
             for index, (left, right) in enumerate(self._photos.items()):

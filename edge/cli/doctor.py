@@ -210,13 +210,12 @@ def examine(path: Path, report: Path | None = None) -> None:
     for check in checks:
         try:
             findings.append(f"ok    {check.__name__}: {check()}")
-        except EXPECTED_ERRORS as error:
-            findings.append(f"FAIL  {check.__name__}: {describe(error)}")
-            failed.append(check.__name__)
         except Exception as error:
-            # On untried hardware this is the very case in which a report is needed.
-            findings.append(f"FAIL  {check.__name__}: a fault in cropstand, {error!r}")
-            findings[-1] += "\n" + "".join(traceback.format_tb(error.__traceback__))
+            cause = describe(error)
+            if not isinstance(error, EXPECTED_ERRORS):  # which untried hardware may well raise
+                trace = "".join(traceback.format_tb(error.__traceback__))
+                cause = f"a fault in cropstand, {error!r}\n{trace}"
+            findings.append(f"FAIL  {check.__name__}: {cause}")
             failed.append(check.__name__)
         print(findings[-1], flush=True)
     if report:

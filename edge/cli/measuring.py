@@ -38,8 +38,6 @@ from edge.core.choices import (
 from edge.core.errors import UserError
 
 if TYPE_CHECKING:
-    from edge.cli.job import Job
-    from edge.cli.wheat import WheatJob
     from edge.wheat.sway.wind import Wind
 
 
@@ -80,20 +78,6 @@ def corn(
     job = open_job(inputs, out, calibration, read_site(site), trial, overlay)
     runners = RunnerSettings(backend, weights, engines)
     measure_corn(job, runners, burst_frames, Scale(marker_mm, mm_per_px))
-
-
-def _wheat_job(
-    job: "Job",
-    tracker: TrackerName,
-    window_s: float,
-    wind: "Wind | None",
-    area_m2: float | None = None,
-) -> "WheatJob":
-    from edge.cli.wheat import WheatJob
-    from edge.core.config import Wheat
-
-    settings = Wheat(window_s=window_s, tracker=tracker)
-    return WheatJob(job, settings, wind, area_m2)
 
 
 def _wind(
@@ -139,11 +123,15 @@ def wheat(
 ) -> None:
     """Count wheat ears in photos, or follow them through a video."""
     from edge.cli.job import open_job, read_site
+    from edge.cli.wheat import WheatJob
+    from edge.core.config import Wheat
 
     job = open_job(inputs, out, calibration, read_site(site), trial, overlay, fps)
     runners = RunnerSettings(backend, weights, engines)
     readings = _wind(wind, start, wind_column, wind_unit)
-    _wheat_job(job, tracker, window_s, readings, area_m2).measure(runners, min_score)
+    WheatJob(job, Wheat(window_s=window_s, tracker=tracker), readings, area_m2).measure(
+        runners, min_score
+    )
 
 
 def track(
@@ -161,6 +149,8 @@ def track(
 ) -> None:
     """Follow wheat ears through ready-made detections."""
     from edge.cli.job import Job, read_site
+    from edge.cli.wheat import WheatJob
+    from edge.core.config import Wheat
     from edge.outputs.report.plots import Layout
 
     layout = Layout([detections], read_site(site), None)
@@ -168,7 +158,7 @@ def track(
         raise UserError(f"{site}: detections have no distances, so plots cannot have a range")
     job = Job([], out, layout, overlay, detections.name)
     readings = _wind(wind, start, wind_column, wind_unit)
-    _wheat_job(job, tracker, window_s, readings).track(detections, fps)
+    WheatJob(job, Wheat(window_s=window_s, tracker=tracker), readings).track(detections, fps)
 
 
 def remeasure(

@@ -68,12 +68,8 @@ class Plot(Settings):
     def shows(self, px: np.ndarray) -> bool:
         if self.polygon is None:
             return True
-        return (
-            cv2.pointPolygonTest(
-                np.array(self.polygon, np.float32), px.astype(float).tolist(), False
-            )
-            >= 0
-        )
+        polygon = np.array(self.polygon, np.float32)
+        return cv2.pointPolygonTest(polygon, px.astype(float).tolist(), False) >= 0
 
     def holds(self, px: np.ndarray, distance_mm: float | None) -> bool:
         """A thing of unknown distance may stand in the row behind, so no range holds it."""
@@ -89,6 +85,12 @@ PLOT_FIELDS = ("plot", "genotype")
 
 def plot_fields(plot: Plot | None) -> dict[str, str | None]:
     return {"plot": plot.name if plot else None, "genotype": plot.genotype if plot else None}
+
+
+def corners_of(plot: Plot | None, size: tuple[int, int]) -> np.ndarray:
+    """A plot with no polygon spans the picture."""
+    whole = [(0, 0), (size[0], 0), size, (0, size[1])]
+    return np.array(plot.polygon if plot and plot.polygon else whole, float)
 
 
 class Site(Settings):
@@ -119,3 +121,6 @@ class Site(Settings):
 
     def plot_of(self, px: np.ndarray, distance_mm: float | None) -> Plot | None:
         return next((plot for plot in self.plots if plot.holds(px, distance_mm)), None)
+
+    def plots_of(self, px: np.ndarray, points_mm: np.ndarray) -> list[Plot | None]:
+        return list(map(self.plot_of, px, points_mm[:, 2]))

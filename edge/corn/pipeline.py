@@ -41,7 +41,8 @@ class CornMeasurement(Measurement):
     uncounted: tuple[Plant, ...] = ()  # rooted in no plot
 
 
-def _plot_traits(plants: list[Values]) -> Values:
+def _plot_traits(own: list[tuple[Plant, Identity]]) -> Values:
+    plants = [{**plant.traits, "growth_mm_day": known.growth_mm_day} for plant, known in own]
     values: dict[str, Value] = {"plants": len(plants)}
     for name in traits.MEDIAN_OVER_PLANTS:
         column = [plant[name] for plant in plants]
@@ -49,11 +50,6 @@ def _plot_traits(plants: list[Values]) -> Values:
     tassels = [plant["tassel"] for plant in plants if not isinstance(plant["tassel"], Missing)]
     values["tasselled_share"] = statistics.fmean(tassels) if tassels else Missing("no top was seen")
     return values
-
-
-def _doubt(plants: list[Plant]) -> float:
-    organs = [organ for plant in plants for organ in (plant.outline.stem, *plant.outline.leaves)]
-    return 1 - statistics.fmean([organ.confidence for organ in organs] or [0.5])
 
 
 class CornPipeline(Pipeline):
@@ -142,24 +138,24 @@ class CornPipeline(Pipeline):
             state = {HISTORY_KEY: self._history.model_dump_json()}
         else:
             identities, state = [UNKNOWN_PLANT] * len(plants), {}
-        rows = [
-            (plant.plot, {**plant.traits, "growth_mm_day": identity.growth_mm_day})
-            for plant, identity in zip(plants, identities, strict=True)
-        ]
         stems = [plant.skeleton.stem_mm for plant in plants]
         canopies = self._canopy.measure(frame, [s[0] for s in stems if not isinstance(s, Missing)])
         plots = []
         for plot, canopy in zip(self._setup.site.areas, canopies.traits, strict=True):
-            medians = _plot_traits([values for home, values in rows if home is plot])
-            flat = plane.canopy([plant for plant in plants if plant.plot is plot]) if plane else {}
-            plots.append((plot, frame.unless_blind(plot, {**medians, **canopy, **flat})))
-        alerts = [alert for identity in identities for alert in identity.alerts]
+            own = [
+                (p, known) for p, known in zip(plants, identities, strict=True) if p.plot is plot
+            ]
+            flat = plane.canopy([plant for plant, _ in own]) if plane else {}
+            plots.append((plot, frame.unless_blind(plot, {**_plot_traits(own), **canopy, **flat})))
         self._sink.saw(PlantsView(frame, (*plants, *uncounted)))
         self._deliver(
             CornMeasurement(
                 frame=frame,
-                doubt=_doubt(plants),
-                alerts=(*alerts, *canopies.alerts),
+                scores=[o.confidence for p in plants for o in p.outline.organs],
+                alerts=(
+                    *(alert for known in identities for alert in known.alerts),
+                    *canopies.alerts,
+                ),
                 state=state | canopies.state,
                 plants=tuple(zip(measured, identities, strict=True)),
                 plots=tuple(plots),

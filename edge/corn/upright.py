@@ -16,8 +16,7 @@ SEARCH_EVERY_S = 60.0  # in a video that has shown no clear plant yet
 
 
 def _sure_organs(plants: Sequence[Outline]) -> int:
-    organs = (organ for plant in plants for organ in (plant.stem, *plant.leaves))
-    return sum(organ.confidence >= SURE_CONFIDENCE for organ in organs)
+    return sum(organ.confidence >= SURE_CONFIDENCE for plant in plants for organ in plant.organs)
 
 
 class Upright:

@@ -1,7 +1,8 @@
 """What comes out of a pipeline, and what receives it."""
 
 import logging
-from collections.abc import Mapping
+import statistics
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from edge.capture.frame import Frame
@@ -23,11 +24,15 @@ class Measurement:
     """Of a photo, a burst or a window. Each crop adds its results."""
 
     frame: Frame  # the stillest of a burst, or the first of a window
-    doubt: float  # the network's, from 0 to 1
+    scores: Sequence[float]  # the network's, from 0 to 1, for what it found in that frame
     alerts: tuple[Alert, ...] = ()
     row_offset_px: float | None = None  # between the eyes, once rectified
     state: Mapping[str, str] = field(default_factory=dict)  # for Setup.recall in a later run
     provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def doubt(self) -> float:
+        return 1 - statistics.fmean(self.scores or [0.5])
 
 
 class Sink:

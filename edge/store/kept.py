@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from calibration.rig import Lens, StereoRig
 from edge.capture.frame import Frame
-from edge.capture.recordings import Recording
+from edge.capture.recordings import Recording, raise_error
 from edge.core.errors import EXPECTED_ERRORS, UserError
 from edge.core.traits import Missing
 from edge.wheat.sway.wind import Wind
@@ -160,10 +160,6 @@ def nearest_still(directory: Path, time: datetime) -> Kept | None:
     return min(stills, key=lambda kept: abs(kept.captured - time), default=None)
 
 
-def _raise(error: Exception) -> None:
-    raise error
-
-
 @dataclass(frozen=True)
 class KeptRecording(Recording):
     """A kept file as a pipeline's source. A `calibration` takes the place of the kept one."""
@@ -175,7 +171,7 @@ class KeptRecording(Recording):
     def kept(self) -> Kept:
         return Kept(f"{self.path.parent.name}/{self.path.name}", self.path.parents[1])
 
-    def frames(self, on_error: Callable[[Exception], None] = _raise) -> Iterator[Frame]:
+    def frames(self, on_error: Callable[[Exception], None] = raise_error) -> Iterator[Frame]:
         try:
             notes = self.kept.notes()
             for stored in Recording(self.path).frames():

@@ -89,9 +89,7 @@ def analyse(
             values["canopy_frequency_hz"] = (
                 _flow_frequency(window, places, steps, camera, plot) if plot else view_hz
             )
-            values["ears_per_m2"] = millimetres.ears_per_m2(
-                plot_ears, _outline(window, plot), plot.distance_mm if plot else None, stereo, up
-            )
+            values["ears_per_m2"] = millimetres.ears_per_m2(plot_ears, plot, stereo, up)
         results.append(
             PlotSway(plot, window.start_s, times_s, numbers, plot_ears, values, measured, uncounted)
         )
@@ -149,14 +147,6 @@ def canopy_traits(ears: list[Values], wind: list[Stretch], no_wind: Missing) -> 
         **wind_traits(wind, no_wind),
     }
     return values | _lodging_traits(values)
-
-
-def _outline(window: Window, plot: Plot | None) -> np.ndarray:
-    size = np.array(window.first.size if window.first else (0, 0))
-    corners = (
-        plot.polygon if plot and plot.polygon else size * np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-    )
-    return np.clip(corners, 0, size)
 
 
 def _flow_frequency(

@@ -24,7 +24,6 @@ from edge.wheat.sway.wind import Wind
 from edge.wheat.tracking.window import TrackedFrame, Window, WindowCutter
 
 TRAIL_FRAMES = 30  # about one swing
-SURE_EAR_SCORE = 0.55  # below this, a person's label would teach the network most
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,6 @@ class WheatOptions:
     settings: Wheat = field(default_factory=Wheat)
     min_score: float | None = None
     wind_during: Callable[[Window], Wind | None] = lambda _: None
-
-
-def _doubt(ears: Detections) -> float:
-    return float((ears.scores < SURE_EAR_SCORE).mean()) if len(ears) else 0.5
 
 
 class WheatPipeline(Pipeline):
@@ -122,13 +117,15 @@ class WheatPipeline(Pipeline):
 
     def _count(self, photo: Frame) -> None:
         site, ears = self._setup.site, self._follower.find_ears(photo)
-        homes = list(map(site.plot_of, ears.centres_px, ears.points_mm[:, 2]))
+        homes = site.plots_of(ears.centres_px, ears.points_mm)
         plots = []
         for plot, canopy in zip(site.areas, self._canopy.measure(photo).traits, strict=True):
             counted = ears[np.array([home is plot for home in homes], bool)]
             values = {"ears": len(counted), **canopy}
             plots.append(PlotCount(plot, counted, photo.unless_blind(plot, values)))
-        self._deliver(EarCount(frame=photo, doubt=_doubt(ears), ears=ears, plots=tuple(plots)))
+        self._deliver(
+            EarCount(frame=photo, scores=ears.scores.tolist(), ears=ears, plots=tuple(plots))
+        )
 
     def _wait(self) -> None:
         if self._analysis:
@@ -147,7 +144,7 @@ class WheatPipeline(Pipeline):
         self._deliver(
             SwayMeasurement(
                 frame=first,
-                doubt=_doubt(window.frames[0].ears),
+                scores=window.frames[0].ears.scores.tolist(),
                 wind=wind,
                 alerts=canopies.alerts,
                 state=canopies.state,

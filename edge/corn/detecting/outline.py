@@ -27,10 +27,14 @@ class Outline:
     leaves: tuple[Organ, ...]
     landmarks: Landmarks
 
+    @property
+    def organs(self) -> tuple[Organ, ...]:
+        return self.stem, *self.leaves
+
     @cached_property
     def lines_px(self) -> np.ndarray:
         """(organs, points, 2), with the stem first."""
-        return np.array([organ.px for organ in (self.stem, *self.leaves)])
+        return np.array([organ.px for organ in self.organs])
 
     @property
     def corners(self) -> np.ndarray:
@@ -53,10 +57,8 @@ class Outline:
         return float(np.median(gaps)) / other.size_px
 
     def moved(self, move: Move) -> "Outline":
-        stem, *leaves = (
-            replace(organ, px=px)
-            for organ, px in zip((self.stem, *self.leaves), move(self.lines_px), strict=True)
-        )
+        moved = zip(self.organs, move(self.lines_px), strict=True)
+        stem, *leaves = (replace(organ, px=px) for organ, px in moved)
         return Outline(stem, tuple(leaves), self.landmarks)
 
 

@@ -55,9 +55,7 @@ class PicturePlane:
         """Its skeleton in millimetres stays unknown, since that is in the camera's frame."""
         outline, scale = plant.outline, self._mm_per_px(plant)
         factor = traits.number(scale) or NOMINAL_HEIGHT_MM / polylines.length(outline.stem.px)
-        stem, *leaves = (
-            np.pad(organ.px * factor, ((0, 0), (0, 1))) for organ in (outline.stem, *outline.leaves)
-        )
+        stem, *leaves = np.pad(outline.lines_px * factor, ((0, 0), (0, 0), (0, 1)))
         flat = Skeleton(stem, tuple(leaves))
         setting = outline, flat, self._frame.size, LEVEL_CAMERA_UP
 

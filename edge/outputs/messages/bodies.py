@@ -16,6 +16,7 @@ from edge.corn.measuring.burst import MeasuredPlant
 from edge.corn.pipeline import CornMeasurement
 from edge.outputs.messages.plants import plant_record
 from edge.pipeline.sink import Measurement
+from edge.store.layout import Body
 from edge.wheat.analysis import PlotSway
 from edge.wheat.pipeline import SwayMeasurement
 from edge.wheat.sway.ears import Ear
@@ -23,8 +24,6 @@ from edge.wheat.sway.ears import Ear
 SCHEMA_VERSION = 1
 MAX_BODY_BYTES = 240_000  # with its envelope, a message stays under 256 kB
 TRAJECTORY_HZ = 15.0
-
-Body = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -76,8 +76,7 @@ def for_wheat(frame: Frame, found: Detections, site: Site = NO_PLOTS) -> list[st
     ears = found[found.scores >= MIN_EAR_SCORE]
     if not len(ears):
         return ["No ears are found: aim at the canopy from about 1 m.", *_tilt(frame)]
-    homes = list(map(site.plot_of, ears.centres_px, ears.points_mm[:, 2]))
-    advice = _of_plots(frame, site, homes, "ears")
+    advice = _of_plots(frame, site, site.plots_of(ears.centres_px, ears.points_mm), "ears")
     if np.median(ears.sizes_px) < MIN_EAR_PX:
         advice.append("Too far: move closer, so that ears look larger.")
     return advice + _tilt(frame)

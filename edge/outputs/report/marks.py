@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.core.site import Plot, Site
+from edge.core.site import Plot, Site, corners_of
 from edge.core.traits import number
 from edge.corn.plants import Plant
 from edge.outputs.report.colours import style_of
@@ -60,11 +60,10 @@ def _at(px: np.ndarray) -> tuple[float, float]:
 
 
 def of_plots(plots: Sequence[Plot], size: tuple[int, int]) -> Marks:
-    """A plot with no polygon spans the picture."""
-    marks, whole = Marks(), np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size
+    marks = Marks()
     for index, plot in enumerate(plots):
         if plot.is_in_view(size):
-            corners, colour = np.array(plot.polygon or whole, float), style_of(index).colour
+            corners, colour = corners_of(plot, size), style_of(index).colour
             outline = [np.vstack([corners, corners[:1]])]
             seen = corners.clip(0, size)
             corner, width = _at(min(seen, key=sum)), float(np.ptp(seen[:, 0]))
@@ -112,8 +111,7 @@ def of_skeletons(skeletons: Sequence[Mapping[str, Any]]) -> Marks:
 
 
 def are_counted(ears: Detections, site: Site) -> np.ndarray:
-    homes = map(site.plot_of, ears.centres_px, ears.points_mm[:, 2])
-    return np.array(list(map(site.counts, homes)), bool)
+    return np.array(list(map(site.counts, site.plots_of(ears.centres_px, ears.points_mm))), bool)
 
 
 def of_uncounted(centres_px: ArrayLike, sizes_px: ArrayLike) -> Marks:

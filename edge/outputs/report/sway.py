@@ -132,15 +132,18 @@ class SwayFiles(ExitStack):
             self.enter_context(closing(self._video))
         paths = np.array([ear.trajectory.picture_px for ear in ears.values()])
         known = np.array([ear.trajectory.is_known for ear in ears.values()])
+        back = np.zeros(len(ears), int)
         for index, (time_s, frame) in enumerate(zip(times_s, frames, strict=False)):
             drawn = plots = plots or marks.of_plots(self._tables.layout.site.plots, frame.size)
             if seen := [ear for ear in uncounted if ear.is_known[index]]:
                 centres = [ear.picture_px[index] for ear in seen]
                 drawn += marks.of_uncounted(centres, [ear.track.size_px for ear in seen])
             if ears:
-                recent = paths[:, max(index + 1 - TRAIL_FRAMES, 0) : index + 1]
-                now = known[:, index]
-                drawn += marks.of_trails(np.array(list(ears))[now], recent[now])
+                # A trail starts where its ear came back into view.
+                back = np.where(known[:, index], back, index + 1)
+                now = np.flatnonzero(known[:, index])
+                recent = np.maximum(np.arange(index + 1 - TRAIL_FRAMES, index + 1), back[now, None])
+                drawn += marks.of_trails(np.array(list(ears))[now], paths[now[:, None], recent])
             overlay = Overlay(frame.left, drawn)
             middle = overlay if index == shown else middle
             self._video.add(time_s, overlay.lettered())

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from calibration.rig import StereoRig
 from edge.core import polylines
+from edge.core.site import Plot, corners_of
 from edge.core.traits import NO_GRAVITY, Missing, Value, derive
 from edge.wheat.depth.ear_depth import matched_frames_share
 from edge.wheat.sway.ears import LOST, Ear
@@ -59,13 +60,8 @@ def with_millimetres(
 ) -> Ear:
     path = rig if isinstance(rig, Missing) else _path_mm(ear, times_s, rig)
     if isinstance(path, Missing):
-        return replace(
-            ear,
-            traits={
-                **ear.traits,
-                **dict.fromkeys(("amplitude_mm", "speed_mm_s", "distance_mm", "height_mm"), path),
-            },
-        )
+        names = ("amplitude_mm", "speed_mm_s", "distance_mm", "height_mm")
+        return replace(ear, traits={**ear.traits, **dict.fromkeys(names, path)})
     known = ear.trajectory.is_known
     middle = path[known].mean(0)
     height: Value = Missing("the camera's height is not configured")
@@ -87,13 +83,9 @@ def with_millimetres(
 
 
 def ears_per_m2(
-    ears: list[Ear],
-    outline_px: np.ndarray,
-    range_mm: tuple[float, float] | None,
-    rig: StereoRig | Missing,
-    up: np.ndarray | None,
+    ears: list[Ear], plot: Plot | None, rig: StereoRig | Missing, up: np.ndarray | None
 ) -> Value:
-    """The count over the area within the outline and the range, on the ears' level plane."""
+    """The count over the area within the plot's polygon and range, on the ears' level plane."""
     places = [ear.points_mm.mean(0) for ear in ears if ear.points_mm is not None]
     if isinstance(rig, Missing):
         return rig
@@ -103,10 +95,10 @@ def ears_per_m2(
         return Missing("no ear has a distance")
     if up is None:
         return NO_GRAVITY
-    rays = polylines.unit(
-        _rays(rig, polylines.resample(np.vstack([outline_px, outline_px[:1]]), 400))
-    )
-    descents, (near_mm, far_mm) = -rays @ up, range_mm or (0, np.inf)
+    outline_px = corners_of(plot, rig.size).clip(0, rig.size)
+    border_px = polylines.resample(np.vstack([outline_px, outline_px[:1]]), 400)
+    rays = polylines.unit(_rays(rig, border_px))
+    descents, (near_mm, far_mm) = -rays @ up, (plot and plot.distance_mm) or (0, np.inf)
     drop_mm = -np.median(np.array(places) @ up)
     corners = rays * (drop_mm / descents.clip(1e-6))[:, None]
     in_reach = corners[:, 2] <= far_mm

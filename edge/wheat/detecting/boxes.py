@@ -9,8 +9,6 @@ FREE_IOU = 0.3  # neighbouring ears often overlap this much
 CROWDING_SPREAD = 0.15  # beyond it, scores fall as in Gaussian Soft-NMS (Bodla et al. 2017)
 BACKING_IOU = 0.6  # passes at other zooms box the same ear a little differently
 AGREEMENT_SHARE = 0.3  # of the score; more loses the ears that only one zoom suits
-# Boxes that overlap by FREE_IOU have centres within this share of the longer one's side.
-OVERLAP_REACH = 0.55
 
 
 def _overlaps(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -18,7 +16,8 @@ def _overlaps(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     sides = corners[2:] - corners[:2]
     tree = quick_tree((corners[:2] + sides / 2).T)
     longer = np.sort(sides.max(0))
-    reach = OVERLAP_REACH * longer[int(0.98 * len(longer))]  # a few giants must not pair everyone
+    # Boxes further apart overlap by less than FREE_IOU. A few giants must not pair everyone.
+    reach = (1 - FREE_IOU) / (1 + FREE_IOU) * longer[int(0.98 * len(longer))]
     first, second = tree.query_pairs(reach, np.inf, output_type="ndarray").T
     one, other, areas = corners.take(first, 1), corners.take(second, 1), sides[0] * sides[1]
     width, height = np.maximum(np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2]), 0)
@@ -33,9 +32,7 @@ def merge_rows(rows: np.ndarray, min_score: float, passes: int = 1) -> Detection
     scores, corners = columns[0], columns[1:]
     better, worse, iou = _overlaps(corners)
     same = iou > SAME_EAR_IOU
-    # A box that is itself a repeat suppresses no other.
-    repeats = np.bincount(worse[same], minlength=len(rows)) > 0
-    kept = np.bincount(worse[same & ~repeats[better]], minlength=len(rows)) == 0
+    kept = np.bincount(worse[same], minlength=len(rows)) == 0
 
     # Each row on an ear has a say in its box.
     voters = np.concatenate([np.arange(len(rows)), worse[same]])

@@ -12,6 +12,7 @@ from edge.wheat.sway.spectra import (
     MIN_RECORD_S,
     ROUNDS,
     STILL,
+    TOO_SHORT,
     Resonance,
     along_main_axis,
     find_resonances,
@@ -19,16 +20,10 @@ from edge.wheat.sway.spectra import (
 )
 from edge.wheat.tracking.oscillators import USUAL_HZ
 from edge.wheat.tracking.texture import steadied
-from edge.wheat.tracking.tracks import Track
-from edge.wheat.tracking.trajectories import (
-    Trajectory,
-    longest_bridge_s,
-    smooth_alone,
-    smooth_together,
-)
+from edge.wheat.tracking.tracks import JITTER_SHARE, Track
+from edge.wheat.tracking.trajectories import Trajectory, smooth_alone, smooth_together, usual_swing
 
-# Of an ear's size. Video compression alone moves a box, or a texture, by less.
-LEAST_BOX_SHARE, LEAST_TEXTURE_SHARE = 0.03, 0.012
+TEXTURE_JITTER_SHARE = 0.012  # of an ear's size: video compression moves its texture by less
 LOST = Missing("the ears swing too widely to be told apart")
 
 
@@ -44,7 +39,7 @@ def _amplitude_px(track: Track) -> float:
 
 
 def _least_sway_px(track: Track) -> float:
-    return track.size_px * (LEAST_TEXTURE_SHARE if track.is_steadied else LEAST_BOX_SHARE)
+    return track.size_px * (TEXTURE_JITTER_SHARE if track.is_steadied else JITTER_SHARE)
 
 
 def _followed(is_known: np.ndarray, times_s: np.ndarray) -> np.ndarray:
@@ -74,7 +69,8 @@ def _resonances(
     # Bridged gaps can hold motion that was never seen.
     spectra.sways[[_amplitude_px(t.track) for t in trajectories] <= least] = False
     fits = find_resonances(spectra, followed_s, rounds)
-    return [fit if steps.any() else LOST for fit, steps in zip(fits, followed, strict=True)]
+    unfollowed = LOST if usual_swing([t.track for t in trajectories]) > 1 else TOO_SHORT
+    return [fit if steps.any() else unfollowed for fit, steps in zip(fits, followed, strict=True)]
 
 
 def _swing_s(times_s: np.ndarray, offsets: np.ndarray, least: float) -> Value:
@@ -125,11 +121,7 @@ def measure_ears(
     tracks = sorted(map(steadied, tracks), key=lambda track: track.ear)
     places = np.reshape([track.centre_px for track in tracks], (-1, 2))
     usual_hz = USUAL_HZ if isinstance(canopy_hz, Missing) else canopy_hz
-    bridge_s = longest_bridge_s(tracks)
-    trajectories = [
-        smooth_alone(track, times_s, usual_hz, camera_px, size_px, bridge_s)
-        for track, camera_px in zip(tracks, camera.paths_px(places), strict=True)
-    ]
+    trajectories = smooth_alone(tracks, times_s, usual_hz, camera.paths_px(places), size_px)
     fits: list[Resonance | Missing] = [TRAVELLING] * len(tracks)
     if camera.unknown is not TRAVELLING:
         # Gaps are bridged better once each ear's own frequency is roughly known.

@@ -10,7 +10,6 @@ from edge.wheat.tracking.tracks import SIDE_LOG_SPREAD, Track
 MAX_TOGETHER_SHARE = 0.3  # of the shorter track's frames: one ear is seldom boxed twice at once
 MAX_MISFIT_SD = 3.0  # less leaves ears in pieces, and more joins neighbours
 ROOT_SHARE = 0.12  # of an ear's size: how far its box's centre shifts as parts of it are hidden
-SWING_FRAMES = 25  # a track that is shorter than a swing says little about where its root is
 MIN_SEEN_SHARE = 0.25  # of the frames: false boxes come and go
 MIN_SURE_SHARE = 0.4  # of the sightings: a real ear's score also falls while it is half hidden
 STILL_SHARE = 0.25  # of the usual sway: a box that ignores the wind is on the soil or a low leaf
@@ -24,8 +23,8 @@ def _misfit(long: Track, short: Track, sway_px2: np.ndarray) -> float:
     together = long.frames.take(long.frames.searchsorted(short.frames), mode="clip") == short.frames
     if np.count_nonzero(together) > MAX_TOGETHER_SHARE * len(short.frames):
         return np.inf
-    spread = sway_px2 * (ROOT_SHARE + 1 / (1 + len(short.frames) / SWING_FRAMES))
-    spread += (ROOT_SHARE * long.size_px) ** 2 * np.eye(2)
+    # A short track may have seen only one end of a swing.
+    spread = sway_px2 / 2 + (ROOT_SHARE * long.size_px) ** 2 * np.eye(2)
     apart = short.centre_px - long.centre_px
     return math.sqrt(apart @ np.linalg.solve(spread, apart) + sides)
 

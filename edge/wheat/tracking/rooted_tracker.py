@@ -8,9 +8,15 @@ from edge.core.polylines import norms
 from edge.wheat.detecting.detections import MIN_EAR_SCORE, Detections
 from edge.wheat.tracking.merging import merge
 from edge.wheat.tracking.oscillators import POSITION, REST, VELOCITY, Oscillators
-from edge.wheat.tracking.tracks import NEIGHBOURS, NO_EAR, SIDE_LOG_SPREAD, Carried, uncut
+from edge.wheat.tracking.tracks import (
+    JITTER_SHARE,
+    NEIGHBOURS,
+    NO_EAR,
+    SIDE_LOG_SPREAD,
+    Carried,
+    uncut,
+)
 
-JITTER_SHARE = 0.03  # of an ear's size: how far a box's centre wanders on a still ear
 TAIL_DEGREES = 5.0  # of freedom in Student's t, because boxes jump when ears overlap
 MATCH_NATS = 10.5  # a box that is less likely than this, by place and pattern, is another ear
 PATTERN_NATS = 4.0  # for each unit of squared difference: unrelated patterns differ by two

@@ -11,6 +11,7 @@ from edge.wheat.detecting.detections import Detections
 
 MIN_SIGHTINGS = 3  # fewer have no spread
 NEIGHBOURS = 6  # the ring of ears around one, which could be mistaken for it and share its gusts
+JITTER_SHARE = 0.03  # of an ear's size: how far a box's centre wanders on a still ear
 SIDE_LOG_SPREAD = 0.07  # how much one ear's box changes in width and height between frames
 NO_EAR = 0  # the id of a detection that belongs to no track
 

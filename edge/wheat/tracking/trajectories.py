@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solveh_banded
 
 from edge.core.assignment import nearest
@@ -11,7 +12,6 @@ from edge.wheat.tracking.tracks import NEIGHBOURS, Track, gaps_to
 
 LONGEST_BRIDGE_S = 1.0  # about one swing: further from a sighting, an ear's place is unknown
 WIND_SHARE = 0.2  # of an ear's variance: how much wind its neighbours leave unexplained
-PULL_TO_REST = 0.01  # followed back from a first sighting, a damped swing would grow without bound
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,6 @@ def _stencil(times_s: np.ndarray, frequency_hz: float) -> np.ndarray:
     return curvature / rate**2 + 2 * DAMPING_RATIO * slope / rate + [[0], [1], [0]]
 
 
-def _wind_of(stencil: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return sum(
-        weights[:, None] * offsets[k : k + len(weights)] for k, weights in enumerate(stencil)
-    )  # type: ignore[return-value]
-
-
 def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray) -> np.ndarray:
     """Centres that balance the sightings against unexplained wind."""
     count = stencil.shape[1]
@@ -71,30 +65,32 @@ def _fit(track: Track, stencil: np.ndarray, wind: np.ndarray) -> np.ndarray:
             bands[second - first, first : first + count] += (
                 stiffness * stencil[first] * stencil[second]
             )
-    bands[0] += 1e-9 + stiffness * PULL_TO_REST
+    bands[0] += 1e-9
     bands[0, track.frames] += 1
     targets[track.frames] += track.seen.centres_px - track.centre_px
     return track.centre_px + solveh_banded(bands, targets, lower=True, check_finite=False)
 
 
-def longest_bridge_s(tracks: list[Track]) -> float:
-    """Where ears swing by more than their size, a hidden one is soon far from its forecast."""
-    swings = [track.variance_px2 / track.size_px**2 for track in tracks]
-    return LONGEST_BRIDGE_S / max(float(np.median(swings or 1)), 1) ** 2
+def usual_swing(tracks: list[Track]) -> float:
+    """In the ears' own sizes. Beyond 1, a hidden ear is soon far from its forecast."""
+    return float(np.sqrt(np.median([t.variance_px2 / t.size_px**2 for t in tracks] or 0)))
 
 
 def smooth_alone(
-    track: Track,
+    tracks: list[Track],
     times_s: np.ndarray,
     usual_hz: float,
-    camera_px: np.ndarray,
+    cameras_px: np.ndarray,
     size_px: np.ndarray | None,
-    bridge_s: float,
-) -> Trajectory:
-    """As a usual ear in no wind, which is enough to find its frequency roughly."""
-    centres = _fit(track, _stencil(times_s, usual_hz), np.zeros((len(times_s) - 2, 2)))
-    is_known = gaps_to(times_s[track.frames], times_s) <= bridge_s
-    return Trajectory(track, centres, is_known, camera_px, size_px)
+) -> list[Trajectory]:
+    """As usual ears in no wind, which is enough to find their frequencies roughly."""
+    stencil, calm = _stencil(times_s, usual_hz), np.zeros((len(times_s) - 2, 2))
+    bridge_s = LONGEST_BRIDGE_S / max(usual_swing(tracks), 1) ** 4
+    known = (gaps_to(times_s[track.frames], times_s) <= bridge_s for track in tracks)
+    return [
+        Trajectory(track, _fit(track, stencil, calm), is_known, camera_px, size_px)
+        for track, is_known, camera_px in zip(tracks, known, cameras_px, strict=True)
+    ]
 
 
 def smooth_together(
@@ -107,7 +103,8 @@ def smooth_together(
         seen = np.zeros((len(rough), len(times_s), 1), np.float32)
         for index, path in enumerate(rough):
             seen[index, path.track.frames] = 1
-            winds[index] = _wind_of(stencils[index], path.centres_px - path.track.centre_px)
+            threes = sliding_window_view(path.centres_px - path.track.centre_px, 3, axis=0)
+            winds[index] = np.einsum("fak,kf->fa", threes, stencils[index])
         seen = seen[:, 1:-1]
         winds *= seen
         centres = np.array([path.track.centre_px for path in rough])

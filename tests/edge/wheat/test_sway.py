@@ -8,7 +8,7 @@ import pytest
 
 from calibration.rig import Lens, StereoRig
 from edge.core.choices import TrackerName
-from edge.core.site import Site
+from edge.core.site import Plot, Site
 from edge.core.traits import Missing
 from edge.wheat.analysis import analyse
 from edge.wheat.depth.millimetres import ears_per_m2, with_millimetres
@@ -16,7 +16,7 @@ from edge.wheat.detecting.detections import Detections
 from edge.wheat.sway.camera import NOTHING_STILL, find_camera_motion
 from edge.wheat.sway.ears import LOST
 from edge.wheat.sway.flow import CanopyFlow, canopy_frequency, patch_steps
-from edge.wheat.sway.spectra import LIKE_CAMERA, STILL
+from edge.wheat.sway.spectra import LIKE_CAMERA, STILL, TOO_SHORT
 from edge.wheat.tracking.texture import EarTexture
 from tests.edge.wheat.stems import blown_stems
 
@@ -113,6 +113,18 @@ def test_thrashing_ears_that_keep_vanishing_get_no_sway(field):
     assert result.traits["median_amplitude_px"] is LOST
 
 
+def test_ears_that_are_only_hidden_in_a_light_wind_keep_their_amplitude(field):
+    window = field(10).window()
+    # They show for a second and a half in every five, too seldom for a bridge between.
+    glimpsed = tuple(
+        frame if index % 150 < 45 else replace(frame, ears=frame.ears[:0], ids=frame.ids[:0])
+        for index, frame in enumerate(window.frames)
+    )
+    (result,) = analyse(replace(window, frames=glimpsed), TrackerName.rooted, Site())
+    assert result.traits["median_frequency_hz"] is TOO_SHORT
+    assert result.traits["median_amplitude_px"] == pytest.approx(11, rel=0.3)
+
+
 def test_a_pole_is_taken_out_of_bare_detections(field):
     shake = 8 * wave(2.6, np.arange(600) / 30)[:, None, None] * [1, 0]
     still, windy = field(0), field(20)
@@ -174,8 +186,8 @@ def test_a_range_of_distances_limits_the_area_as_well_as_the_count(swaying, pitc
     pitch, (near, far) = np.radians(pitch_deg), (1100, 1500)
     up = np.array([0, -np.cos(pitch), -np.sin(pitch)])
     ears = [replace(ear, points_mm=-1000 * up[None]) for ear in swaying.ears]
-    outline = np.array([(0, 0), (700, 0), (700, 700), (0, 700)])
+    plot = Plot(name="strip", distance_mm=(near, far))
     # The view is as wide as it is distant, so the strip is a trapezium.
     area_m2 = (near + far) / 2 * (far - near) / np.cos(pitch) / 1e6
-    assert ears_per_m2(ears, outline, (near, far), RIG, up) == pytest.approx(12 / area_m2, rel=0.02)
-    assert isinstance(ears_per_m2(ears, outline, None, RIG, up), Missing) == (pitch_deg == 30)
+    assert ears_per_m2(ears, plot, RIG, up) == pytest.approx(12 / area_m2, rel=0.02)
+    assert isinstance(ears_per_m2(ears, None, RIG, up), Missing) == (pitch_deg == 30)
