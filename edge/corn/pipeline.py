@@ -41,8 +41,8 @@ class CornMeasurement(Measurement):
     uncounted: tuple[Plant, ...] = ()  # rooted in no plot
 
 
-def _plot_traits(own: list[tuple[Plant, Identity]]) -> Values:
-    plants = [{**plant.traits, "growth_mm_day": known.growth_mm_day} for plant, known in own]
+def _plot_traits(in_plot: list[tuple[Plant, Identity]]) -> Values:
+    plants = [{**plant.traits, "growth_mm_day": known.growth_mm_day} for plant, known in in_plot]
     values: dict[str, Value] = {"plants": len(plants)}
     for name in traits.MEDIAN_OVER_PLANTS:
         column = [plant[name] for plant in plants]
@@ -142,11 +142,13 @@ class CornPipeline(Pipeline):
         canopies = self._canopy.measure(frame, [s[0] for s in stems if not isinstance(s, Missing)])
         plots = []
         for plot, canopy in zip(self._setup.site.areas, canopies.traits, strict=True):
-            own = [
+            in_plot = [
                 (p, known) for p, known in zip(plants, identities, strict=True) if p.plot is plot
             ]
-            flat = plane.canopy([plant for plant, _ in own]) if plane else {}
-            plots.append((plot, frame.unless_blind(plot, {**_plot_traits(own), **canopy, **flat})))
+            flat = plane.canopy([plant for plant, _ in in_plot]) if plane else {}
+            plots.append(
+                (plot, frame.unless_blind(plot, {**_plot_traits(in_plot), **canopy, **flat}))
+            )
         self._sink.saw(PlantsView(frame, (*plants, *uncounted)))
         self._deliver(
             CornMeasurement(

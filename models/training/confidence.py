@@ -140,7 +140,7 @@ def pictures_with(photos: list[np.ndarray]) -> Iterator[CornPicture]:
 def stereo_scenes() -> Iterator[CornScene]:
     for seed in range(FIRST_SEED, FIRST_SEED + STEREO_SCENES):
         yield spaced_plants(seed) if seed % 4 == 0 else some_plot(seed)
-    for seed, age in enumerate(np.linspace(0.2, 0.9, STEREO_SCENES // 4), FIRST_SEED):
+    for seed, age in enumerate(np.linspace(0.2, 0.9, STEREO_SCENES // 8), FIRST_SEED):
         yield SownPlot(seed, spacing_mm=900, plants=4, rows=1).photograph(age)
 
 

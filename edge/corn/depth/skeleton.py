@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.core import polylines, timing
 from edge.core.traits import Missing
-from edge.corn.confidence import Evidence
+from edge.corn.confidence import Evidence, by_organ
 from edge.corn.depth.matching import OUTLIER_PX, Matches, fit_curves, match_along
 from edge.corn.depth.view import StereoView
 from edge.corn.detecting.outline import Outline
@@ -17,6 +17,7 @@ REACH_MM = 700.0  # how far a leaf reaches, or a stem leans, toward the camera o
 GUIDE_QUANTILE = 0.8  # where PSMNet misses a thin stem, it gives the background
 MIN_DISPARITY_PX = 8.0  # further away, a tenth of a pixel is over 1% of the distance
 MIN_MATCHED_SHARE = 0.2  # of a stem's points; fewer match by chance
+MAX_UNLIKE_SHARE = 0.15  # of its row's height: a stunted plant is doubted no more than this
 # Standard deviations of an organ's depth, before it is matched.
 STEM_LEAN, STEM_BOW, LEAF_BEND = 0.25, 0.008, 0.04  # of its length
 LEAF_TURN = 0.8  # of its sideways reach, since a leaf keeps near one plane through the stem
@@ -31,7 +32,7 @@ class Skeleton:
 
     stem_mm: np.ndarray | Missing
     leaves_mm: tuple[np.ndarray, ...] = ()  # none without a stem
-    evidence: Evidence = field(default_factory=dict)  # how well the stem matched
+    evidence: Evidence = field(default_factory=dict)  # for the stem's height
 
 
 def _match(view: StereoView, lines: np.ndarray, rough: np.ndarray, sizes_px: list) -> Matches:
@@ -78,15 +79,19 @@ def lift_stems(
     disparities = _fitted(view, matches, expected, along, lean, STEM_BOW)
     misses = np.abs(matches.disparity_px - disparities)
     matched = ((misses < 2 * OUTLIER_PX) & (matches.error_px < OUTLIER_PX)).mean(1)
+    stems = view.pair.triangulate(lines, disparities)
+    # A height that differs from its row's has often taken another plant's top.
+    heights = np.log(polylines.arc_lengths(stems)[:, -1] + 1)
+    unlike = np.abs(heights - np.median(heights)).clip(max=MAX_UNLIKE_SHARE) * bool(row)
 
-    def judged(stem: np.ndarray, disparity: float, share: float) -> Skeleton:
+    def judged(stem: np.ndarray, disparity: float, evidence: Evidence) -> Skeleton:
         if disparity < MIN_DISPARITY_PX:
             return Skeleton(Missing("too far away for stereo"))
-        if share < MIN_MATCHED_SHARE:
+        if evidence["matched"] < MIN_MATCHED_SHARE:
             return Skeleton(Missing("the stem does not match between the eyes"))
-        return Skeleton(stem, evidence={"matched": share})
+        return Skeleton(stem, evidence=evidence)
 
-    return list(map(judged, view.pair.triangulate(lines, disparities), rough, matched))
+    return list(map(judged, stems, rough, by_organ({"matched": matched, "unlike": unlike})))
 
 
 @timing.stage("fitting curves")
