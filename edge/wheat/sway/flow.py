@@ -72,11 +72,8 @@ def canopy_frequency(
         return LIKE_CAMERA if spectra.is_shaken.mean() > 0.5 else STILL
     frequencies = spectra.frequencies_hz
     speeds = smoothed(frequencies, (spectra.power * spectra.clear)[spectra.sways] * frequencies**2)
-    # The mean of the middle half of the peaks, with a patch's say growing with its speed.
-    by_peak = speeds.argmax(1).argsort()
-    says = np.sqrt(speeds.max(1))[by_peak].cumsum()
-    middle_half = by_peak[says.searchsorted(says[-1] * np.linspace(0.25, 0.75))]
-    middle = float(frequencies[speeds.argmax(1)[middle_half]].mean())
+    peaks = frequencies[speeds.argmax(1)]
+    middle = float(np.quantile(peaks, np.linspace(0.25, 0.75)).mean())
     overall = speeds.mean(0)
     if np.interp(middle, frequencies, overall) < MIN_PEAK_RATIO * np.median(overall):
         return NO_RESONANCE

@@ -109,9 +109,7 @@ def sway_spectra(
     in_band = (frequencies >= BAND_HZ[0]) & (frequencies <= BAND_HZ[1]) & ~only_noise
     parallax = PARALLAX_SHARE**2 * camera_power[:, in_band]
     clear = power[:, in_band] >= parallax
-    # A camera that shakes at all frequencies does so too at those where it could not be taken out.
-    left_in = (shake - smoothed(frequencies, camera_power)).clip(0)
-    power, noise = (power - left_in)[:, in_band] - noise, noise + shake * PARALLAX_SHARE**2
+    power, noise = power[:, in_band] - noise, noise + shake * PARALLAX_SHARE**2
     least_power = np.maximum(least_sway**2, noise[:, 0] * in_band.sum())
     sways, is_shaken = (
         part.sum(1) > least_power for part in (power * clear, camera_power[:, in_band])
