@@ -3,7 +3,7 @@
 import numpy as np
 
 from calibration import patches
-from calibration.rig import RectifiedPair
+from calibration.rig import Eyes, RectifiedPair
 
 MIN_MATCHES = 25
 MAX_OFFSET_PX = 6.0
@@ -11,7 +11,7 @@ MAX_OFFSET_PX = 6.0
 
 def match(
     pair: RectifiedPair,
-    eyes: tuple[np.ndarray, np.ndarray],
+    eyes: Eyes,
     rectified_px: np.ndarray,
     disparity_px: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -24,16 +24,18 @@ def match(
     return rectified_px[good], partners[good]
 
 
+def fit_plane(px: np.ndarray, values: np.ndarray, outlier: float, stiffness: float) -> np.ndarray:
+    """A robust (a, b, c) of a x + b y + c. `stiffness` keeps bunched points from tilting it."""
+    design, fit = np.c_[px - px.mean(0), np.ones(len(px))], np.array([0, 0, np.median(values)])
+    for _ in range(6):
+        weighted = design.T / (1 + ((values - design @ fit) / outlier) ** 2)
+        normal = weighted @ design + np.diag([stiffness, stiffness, 0])
+        fit = np.linalg.solve(normal, weighted @ values)
+    return np.array([*fit[:2], fit[2] - fit[:2] @ px.mean(0)])
+
+
 def row_offset(left_px: np.ndarray, right_px: np.ndarray) -> np.ndarray:
     """(a, b, c) such that a point lies a x + b y + c lower in the right picture than it should."""
     if len(left_px) < MIN_MATCHES:
         return np.zeros(3)
-    offsets, middle = (right_px - left_px)[:, 1], right_px.mean(0)
-    design = np.c_[right_px - middle, np.ones(len(offsets))]
-    fit = np.array([0, 0, np.median(offsets)])
-    # Corners that are bunched together must not tilt the whole picture.
-    stiffness = np.diag([1e4, 1e4, 0])
-    for _ in range(6):
-        weighted = design.T / (1 + ((offsets - design @ fit) / 0.25) ** 2)
-        fit = np.linalg.solve(weighted @ design + stiffness, weighted @ offsets)
-    return np.array([*fit[:2], fit[2] - fit[:2] @ middle])
+    return fit_plane(right_px, (right_px - left_px)[:, 1], outlier=0.25, stiffness=1e4)

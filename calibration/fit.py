@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from calibration import patches
-from calibration.rig import StereoRig
+from calibration.rig import Eyes, StereoRig
 from calibration.zed_conf import MODES
 
 MATCHING_PX = 1000  # pictures are halved to within this side, and still match to 0.1 px
@@ -26,8 +26,6 @@ MIN_TWIN_SHARE, MIN_TWIN_MATCHES = 0.15, 10  # of one half's corners; a field's 
 OUT_OF_LINE = "the calibration does not fit the pictures"
 SHRUNK = "the calibration does not fit the pictures, which seem to have been shrunk"
 SWAPPED = "the left and right eyes are swapped"
-
-Eyes = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ import numpy as np
 # What turning a picture clockwise by a quarter does to its camera's frame.
 QUARTER_TURN = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
+Eyes = tuple[np.ndarray, np.ndarray]  # the left picture and the right
+
 
 @dataclass(frozen=True, eq=False)
 class Lens:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from calibration.patches import grey
-from calibration.rig import RectifiedPair, Window
+from calibration.rig import Eyes, RectifiedPair, Window
 from edge.core.images import rescale
 
 WORKING_PIXELS = 960 * 540  # enough to show a tassel from 3 m
@@ -31,9 +31,7 @@ def _correlation(left: np.ndarray, right: np.ndarray, disparity: np.ndarray) -> 
     return shared / (total + 4 * NOISE_LEVELS**2)
 
 
-def point_cloud(
-    eyes: tuple[np.ndarray, np.ndarray], pair: RectifiedPair, nearest_mm: float
-) -> np.ndarray:
+def point_cloud(eyes: Eyes, pair: RectifiedPair, nearest_mm: float) -> np.ndarray:
     """(points, 3) in the left camera's frame, in millimetres."""
     scale = min((WORKING_PIXELS / eyes[0][..., 0].size) ** 0.5, 1.0)
     small = pair.scaled(scale)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from calibration.rig import StereoRig
+from calibration.rig import Eyes, StereoRig
 from edge.canopy.cloud import NEAREST_MM, WORKING_PIXELS, point_cloud
 
 ROUGHNESS = 0.06  # of the distance, so that clods and a wheat canopy still count as a plane
@@ -32,9 +32,7 @@ def _planes(points: np.ndarray, least_points: float) -> Iterator[np.ndarray]:
         points = points[~on_plane]
 
 
-def angle_to_ground_deg(
-    rig: StereoRig, eyes: tuple[np.ndarray, np.ndarray], up: np.ndarray
-) -> float | None:
+def angle_to_ground_deg(rig: StereoRig, eyes: Eyes, up: np.ndarray) -> float | None:
     """Between `up` and the face of the largest level surface, or None if none is in view.
 
     A camera sees soil or a canopy from above, so near 180 degrees `up` really points down.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.rig import RectifiedPair
+from calibration.rig import Eyes, RectifiedPair
 from edge.capture.frame import Frame
 from edge.core import timing
 from edge.core.choices import RunnerSettings
@@ -19,7 +19,6 @@ from edge.corn.detecting.outline import Outline
 from edge.corn.detecting.passes import Pass, find_outlines, first_pass, refine
 from edge.corn.measuring.measure import measure_leaves, measure_plant
 from edge.inference.backends import open_runner
-from edge.inference.disparity import Eyes
 from edge.inference.networks import CORN, STEREO
 
 GUIDE_PLANT_PX = 175  # PSMNet tells a stem from its background in a plant of this size

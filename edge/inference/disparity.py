@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calibration.rig import RectifiedPair, Window
+from calibration.rig import Eyes, RectifiedPair, Window
 from edge.core import timing
 from edge.core.images import rescale, sample
 from edge.inference import stereo
 from edge.inference.networks import MAX_SEARCH_PX, PADDING_GREY, STEREO
 from edge.inference.runner import Runner
-
-Eyes = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ SKY_COLOURS = np.array([
 ])  # fmt: skip
 
 
-def scenery(rng: Generator, textures: Textures, zoom: float, squash: float = 1) -> np.ndarray:
+def photo_patch(rng: Generator, textures: Textures, zoom: float, squash: float = 1) -> np.ndarray:
     picture = textures.pick(rng, {"photo": 8, "panorama": 1})
     return patch(picture, rng, (SIDE_PX // 2,) * 2, zoom, squash)
 
@@ -51,7 +51,7 @@ def _add_tree_line(sky: np.ndarray, rng: Generator, horizon_px: float) -> None:
 def backdrop(rng: Generator, crop: Crop, textures: Textures, horizon_px: float) -> np.ndarray:
     """Sky or a landscape, over ground that is mostly the crop's own colour."""
     size = (SIDE_PX // 2,) * 2
-    ground = scenery(rng, textures, rng.uniform(0.7, 1.6), rng.choice([1, 3, 8]))
+    ground = photo_patch(rng, textures, rng.uniform(0.7, 1.6), rng.choice([1, 3, 8]))
     if rng.random() < 0.8:
         everywhere = np.ones(size, np.uint8)
         ground = tinted(ground, crop.leaf_shades, rng.uniform(0.1, 0.6), everywhere)
@@ -60,7 +60,7 @@ def backdrop(rng: Generator, crop: Crop, textures: Textures, horizon_px: float) 
         ground = cv2.stackBlur(ground, (int(rng.uniform(3, 30)) | 1,) * 2)
     if horizon_px > 0:
         if rng.random() < 0.25:
-            sky = cv2.blur(scenery(rng, textures, 1.3), (int(rng.integers(1, 14)),) * 2)
+            sky = cv2.blur(photo_patch(rng, textures, 1.3), (int(rng.integers(1, 14)),) * 2)
         else:
             top, bottom = (between(SKY_COLOURS, place) for place in rng.uniform(0, 6, 2))
             clear = np.linspace(top, bottom, size[1], dtype=np.float32)[:, None]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from models.data.augment import streak
-from models.data.landscapes import SIDE_PX, backdrop, scenery
+from models.data.landscapes import SIDE_PX, backdrop, photo_patch
 from models.data.textures import Textures
 from models.data.varieties import Crop, Ear, grow_ear, tinted
 from models.scenes.backdrops import as_bytes, clouds
@@ -105,7 +105,7 @@ class _Stage:
 
 def _decoy(rng: Generator, crop: Crop, textures: Textures) -> np.ndarray:
     """A piece of some other plant, cut and tinted like an ear, so that neither gives ears away."""
-    piece = scenery(rng, textures, rng.uniform(1, 3))[:128, :128]
+    piece = photo_patch(rng, textures, rng.uniform(1, 3))[:128, :128]
     turns = np.linspace(0, 2 * np.pi, rng.integers(3, 14), endpoint=False)
     corners = 64 + heading(turns) * rng.uniform(20, 64, (len(turns), 1)) * [rng.uniform(0.4, 1), 1]
     alpha = cv2.fillPoly(np.zeros((128, 128), np.uint8), [corners.astype(np.int32)], (255,))

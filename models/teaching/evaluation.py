@@ -92,7 +92,7 @@ def keypoint_similarity(found: Organs, true: Organs) -> np.ndarray:
 def _corn(runner: Runner, image: np.ndarray, true: Organs) -> Outcome:
     """OKS over the points that were labelled, but for the ear's."""
     plants = find_outlines(runner, image)
-    organs = [organ for plant in plants for organ in (plant.stem, *plant.leaves)]
+    organs = [organ for plant in plants for organ in plant.organs]
     is_leaf = np.array([rank > 0 for plant in plants for rank in range(len(plant.lines_px))], bool)
     found = Organs.along(is_leaf, [organ.px for organ in organs])
     for index in np.flatnonzero(is_leaf):

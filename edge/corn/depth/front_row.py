@@ -6,6 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
+from calibration.drift import fit_plane
 from calibration.patches import grey
 from edge.core import timing
 from edge.core.images import rescale, sample
@@ -61,10 +62,7 @@ def find_front_row(view: StereoView, plants: list[tuple[Outline, Skeleton]]) -> 
     members = [plant for plant, inside in zip(outlines, in_row, strict=True) if inside]
     px = view.pair.left.points(np.array([plant.stem.px for plant in members])).reshape(-1, 2)
     disparity = view.disparity_of(stems_mm[in_row].reshape(-1, 3))
-    design = np.c_[px - px.mean(0), np.ones(len(px))]
-    # Stems that are bunched together must not swing the plane.
-    fit = np.linalg.solve(design.T @ design + np.diag([1e5, 1e5, 0]), design.T @ disparity)
-    return Row(np.array([*fit[:2], fit[2] - fit[:2] @ px.mean(0)]), members)
+    return Row(fit_plane(px, disparity, outlier=1, stiffness=1e5), members)
 
 
 @timing.stage("curtain")

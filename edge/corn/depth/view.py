@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration import drift, patches
-from calibration.rig import RectifiedPair
+from calibration.rig import Eyes, RectifiedPair
 from edge.canopy.plots import CORN
 from edge.core import timing
 from edge.core.images import sample
 from edge.corn.detecting.outline import Outline
-from edge.inference.disparity import DisparityMap, Eyes, disparity_in
+from edge.inference.disparity import DisparityMap, disparity_in
 from edge.inference.runner import Runner
 
 MARGIN_PX = 24  # context for PSMNet around the plants

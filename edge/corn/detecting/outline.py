@@ -1,5 +1,6 @@
 """A plant's 2D skeleton, and how one pass of the network gives them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from edge.corn.confidence import probability
 from edge.corn.detecting import keypoints
 from edge.corn.detecting.landmarks import Landmarks, find_landmarks
 from edge.corn.detecting.leaves import find_leaves
-from edge.corn.detecting.organs import Move, Organ, across
+from edge.corn.detecting.organs import LINE_POINTS, Move, Organ, across
 from edge.corn.detecting.stems import find_stems
 
 SIZE_PER_LEAF = 1.5  # a young plant is about this many of its longest leaves across
@@ -51,10 +52,10 @@ class Outline:
         ear = self.landmarks.ear
         return polylines.at_index(self.stem.px, ear) if isinstance(ear, float) else None
 
-    def gap_to(self, other: "Outline") -> float:
-        """How far this stem runs from the other, as a share of the other plant's size."""
-        gaps = polylines.nearest(other.stem.px, self.stem.px[::6])[1]
-        return float(np.median(gaps)) / other.size_px
+    def gaps_to(self, others: Sequence["Outline"]) -> np.ndarray:
+        """How far their stems run from this one, as a share of this plant's size."""
+        spots = np.reshape([other.stem.px[::6] for other in others], (-1, LINE_POINTS // 6, 2))
+        return np.median(polylines.nearest(self.stem.px, spots)[1], 1) / self.size_px
 
     def moved(self, move: Move) -> "Outline":
         moved = zip(self.organs, move(self.lines_px), strict=True)

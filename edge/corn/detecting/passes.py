@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def _best_of(passes: list[Pass]) -> list[Outline]:
     ]
     plants: list[Outline] = []
     for _, plant in sorted(rated, key=lambda entry: entry[0]):
-        if all(min(plant.gap_to(p), p.gap_to(plant)) > SAME_STEM_SHARE for p in plants):
+        if all(min(plant.gaps_to([p]), p.gaps_to([plant])) > SAME_STEM_SHARE for p in plants):
             plants.append(plant)
     return sorted(if_corn(plants), key=lambda plant: plant.stem.px[0, 0])
 
@@ -94,8 +95,8 @@ def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
         corners, scale = frame_plants(alike, image.shape[1::-1], BEST_PLANT_PX)
         found = run_pass(runner, image, scale, corners).outlines
         # The window cuts other plants short.
-        same = [p for p in found if min(map(p.gap_to, alike)) < 3 * SAME_STEM_SHARE]
-        passes.append(Pass(same, scale))
+        is_same = np.min([plant.gaps_to(found) for plant in alike], 0) < 3 * SAME_STEM_SHARE
+        passes.append(Pass(list(compress(found, is_same)), scale))
     return _best_of(passes)
 
 

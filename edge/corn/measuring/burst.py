@@ -104,8 +104,11 @@ def fuse(frames: list[list[Plant]]) -> list[MeasuredPlant]:
     """The plants that at least half of the frames show, from left to right."""
     groups: list[list[Plant]] = []
     for plants in frames:
-        gaps = [[plant.outline.gap_to(group[0].outline) for group in groups] for plant in plants]
-        same = cheapest_pairs(np.reshape(gaps, (len(plants), len(groups))), SAME_ORGAN_SHARE)
+        outlines = [plant.outline for plant in plants]
+        gaps = np.reshape(
+            [g[0].outline.gaps_to(outlines) for g in groups], (len(groups), len(plants))
+        )
+        same = cheapest_pairs(gaps.T, SAME_ORGAN_SHARE)
         for index, group in same.items():
             groups[group].append(plants[index])
         groups += [[plant] for index, plant in enumerate(plants) if index not in same]

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from calibration import patches
-from calibration.rig import StereoRig
+from calibration.rig import Eyes, StereoRig
 from edge.canopy.cloud import NEAREST_MM
 from edge.core import polylines, timing
 from edge.core.images import sample
-from edge.inference.disparity import Eyes, disparity_in
+from edge.inference.disparity import disparity_in
 from edge.inference.runner import Runner
 from edge.wheat.tracking.texture import PATCH_PX
 from edge.wheat.tracking.tracks import earlier_places
@@ -75,11 +75,7 @@ class EarDepth:
 
     @timing.stage("ear depth")
     def locate(
-        self,
-        eyes: Eyes,
-        time_s: float,
-        centres_px: np.ndarray,
-        ids: np.ndarray,
+        self, eyes: Eyes, time_s: float, centres_px: np.ndarray, ids: np.ndarray
     ) -> np.ndarray:
         """(ears, 3) in the left camera's frame.
 
@@ -99,9 +95,8 @@ class EarDepth:
         search = np.ones(len(ids), bool)
         search[now] = (ids[now] + self._rounds) % SEARCH_EVERY_MATCHES == 0
         if search.any():
-            rough = rectified[search] - sample(
-                self._guide, rectified[None, search] / PATCH_PX
-            ).T * [1, 0]
+            (guided,) = sample(self._guide, rectified[None, search] / PATCH_PX)
+            rough = rectified[search] - np.outer(guided, [1, 0])
             guesses[search] = _best_along_rows(
                 left, right, centres_px[search], pair.right.raw_points(rough), self.rig
             )
