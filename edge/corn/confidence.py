@@ -9,8 +9,8 @@ from scipy.special import expit
 
 MODELS_PATH = Path(__file__).with_suffix(".json")
 MODELS = json.loads(MODELS_PATH.read_text())
-# Wrong is worse than missing. A plant or leaf that is less sure is counted, but not measured.
-SURE_CONFIDENCE = 0.7
+LIKELY_CONFIDENCE = 0.5  # more likely than not, so that counts are unbiased
+SURE_CONFIDENCE = 0.7  # wrong is worse than missing, so a leaf that is less sure is not measured
 
 Evidence = Mapping[str, float]
 

@@ -21,7 +21,7 @@ MAX_UNLIKE_SHARE = 0.15  # of its row's height: a stunted plant is doubted no mo
 # Standard deviations of an organ's depth, before it is matched.
 STEM_LEAN, STEM_BOW, LEAF_BEND = 0.25, 0.008, 0.04  # of its length
 LEAF_TURN = 0.8  # of its sideways reach, since a leaf keeps near one plane through the stem
-OFFSET_MM = 40.0  # of all of it: about a sheath's width, or a drill's scatter
+OFFSET_MM = 25.0  # of all of it: about a stem's width, or a drill's scatter
 
 RowDisparity = Callable[[np.ndarray], np.ndarray]  # at rectified pixels
 

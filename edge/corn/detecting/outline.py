@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from edge.core import polylines, timing
-from edge.corn.confidence import probability
+from edge.corn.confidence import LIKELY_CONFIDENCE, probability
 from edge.corn.detecting import keypoints
 from edge.corn.detecting.landmarks import Landmarks, find_landmarks
 from edge.corn.detecting.leaves import find_leaves
@@ -16,7 +16,6 @@ from edge.corn.detecting.stems import find_stems
 
 SIZE_PER_LEAF = 1.5  # a young plant is about this many of its longest leaves across
 MAX_COLLAR_GAP_PX = 28.0  # about 12 cm at the scale where the network works
-MIN_LEAF_CONFIDENCE = 0.5  # more likely than not, so that counts are unbiased
 NO_ROOTS = np.zeros((0, 2))
 
 
@@ -91,7 +90,7 @@ def read_outlines(
     if not (stems := find_stems(votes, ridges, roots_px)):
         return []
     attached = attach_leaves(stems, find_leaves(votes, ridges))
-    likely = [(owner, leaf) for owner, leaf in attached if leaf.confidence >= MIN_LEAF_CONFIDENCE]
+    likely = [(owner, leaf) for owner, leaf in attached if leaf.confidence >= LIKELY_CONFIDENCE]
     outlines, lines = [], np.array([stem.px for stem in stems])
     beside = across(ridges[keypoints.LEAF_MAP], lines, np.linspace(-40, 40, 21, dtype=np.float32))
     for index, (stem, landmarks) in enumerate(

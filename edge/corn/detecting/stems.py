@@ -159,9 +159,11 @@ def find_stems(rows: np.ndarray, maps: np.ndarray, roots_px: np.ndarray) -> list
     is_clearer = np.tri(len(lines), k=-1, dtype=bool)[..., None]
     root_gaps, top_gaps = np.abs(ends[:, None] - ends).min(1, initial=np.inf, where=is_clearer).T
     lines, is_known = _at_known_roots(lines, roots_px)
+    heights = on_map(ridge, lines)
     clues = {
         "ridge": unshared[kept] ** 0.5,
-        "least_ridge": np.sort(on_map(ridge, lines))[:, : LINE_POINTS // 6].mean(1) ** 0.5,
+        "lower_ridge": heights[:, : LINE_POINTS // 3].mean(1) ** 0.5,
+        "upper_ridge": heights[:, -LINE_POINTS // 3 :].mean(1) ** 0.5,
         "votes": (scores * ON_ORGAN_PX / sizes) ** 0.5,
         "root_spread": np.log(spreads[:, 0] / sizes),
         "top_spread": np.log(spreads[:, 1] / sizes),

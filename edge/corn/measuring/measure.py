@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.core import polylines, traits
 from edge.core.traits import NO_GRAVITY, Missing, Value
-from edge.corn.confidence import SURE_CONFIDENCE, by_organ, probability
+from edge.corn.confidence import LIKELY_CONFIDENCE, SURE_CONFIDENCE, by_organ, probability
 from edge.corn.depth.skeleton import Skeleton
 from edge.corn.detecting.outline import Outline
 
@@ -113,7 +113,7 @@ def measure_plant(
     heights = ("height_mm", "ear_ratio", "paper_height_mm", "flag_leaf_height_mm")
     if is_cut:
         values |= dict.fromkeys(heights, CUT)
-    elif probability("height", {**outline.stem.evidence, **skeleton.evidence}) < SURE_CONFIDENCE:
+    elif probability("height", {**outline.stem.evidence, **skeleton.evidence}) < LIKELY_CONFIDENCE:
         values |= dict.fromkeys(heights, UNFOLLOWED)
     if _is_cut(stem_px[0], size):
         values["ear_height_mm"] = ROOT_CUT
