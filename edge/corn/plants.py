@@ -21,7 +21,8 @@ from edge.corn.measuring.measure import measure_leaves, measure_plant
 from edge.inference.backends import open_runner
 from edge.inference.networks import CORN, STEREO
 
-GUIDE_PLANT_PX = 175  # PSMNet tells a stem from its background in a plant of this size
+# PSMNet's scales. The first nearly always serves, at an eighth of the cost of the second.
+GUIDE_SCALES = (0.25, 0.5)
 ROW_GUIDE_SCALE = 0.17  # a row is a wall of leaves, and this halves the planes to search at 1080p
 FRAMES_AT_ONCE = 2  # one's Python runs while the other's networks and matching do
 HIDDEN_LEAVES = Missing("neighbours hide some of its leaves")
@@ -90,6 +91,16 @@ class PlantFinder:
             outline.stem.px[0], None if isinstance(stem, Missing) else stem[0, 2]
         )
 
+    def _spaced(self, eyes: Eyes, pair: RectifiedPair, outlines: list[Outline]) -> Found:
+        skeletons: dict[int, Skeleton] = {}
+        waiting = list(range(len(outlines)))
+        for scale in GUIDE_SCALES:
+            if plants := [outlines[index] for index in waiting]:
+                view = view_around(self._stereo, eyes, pair, plants, scale)
+                skeletons |= zip(waiting, lift(view, plants), strict=True)
+                waiting = [i for i in waiting if isinstance(skeletons[i].stem_mm, Missing)]
+        return list(zip(outlines, skeletons.values(), strict=True))
+
     def _with_depth(
         self, eyes: Eyes, pair: RectifiedPair, first: Pass, known_roots_mm: np.ndarray
     ) -> Found:
@@ -101,12 +112,10 @@ class PlantFinder:
                 if row := find_front_row(view, [p for p in glimpsed if self._plot_of(*p) is area]):
                     spaced_areas.remove(area)
                     outlines = pass_over_row(self._pose, view, row, known_roots_mm)
-                    plants = zip(outlines, lift(view, outlines, row.disparity), strict=True)
+                    plants = list(zip(outlines, lift(view, outlines, row.disparity), strict=True))
                     found += [plant for plant in plants if self._plot_of(*plant) is area]
-        if spaced_areas and (outlines := refine(self._pose, eyes[0], first)):
-            scale = min(GUIDE_PLANT_PX / max(outline.size_px for outline in outlines), 0.5)
-            view = view_around(self._stereo, eyes, pair, outlines, scale)
-            plants = zip(outlines, lift(view, outlines), strict=True)
+        if spaced_areas:
+            plants = self._spaced(eyes, pair, refine(self._pose, eyes[0], first))
             found += [plant for plant in plants if self._plot_of(*plant) in [None, *spaced_areas]]
         return found
 
