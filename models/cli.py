@@ -169,11 +169,9 @@ def corn(
     if data:
         trained, checked, facts = _labelled("corn", data, check)
     elif check:
-        trained, checked, facts = (
-            [],
-            kin_groups(read_examples(check, "corn")),
-            {"checked on": check},
-        )
+        trained = []
+        checked = kin_groups(read_examples(check, "corn"))
+        facts = {"checked on": check}
     else:
         trained, checked, facts = [], examples.rendered_corn(), {"checked on": "rendered plants"}
     pictures = [examples.corn_picture(example) for example in trained]

@@ -59,8 +59,10 @@ class CanopyMeter:
         results = self._levels_and_heights(frame, np.reshape(roots_mm, (-1, 3)))
         for plot, key, (level, height) in zip(self._site.areas, self._keys, results, strict=True):
             growth: Value = NO_SEASON
-            if (history := self._histories.get(key)) and clock.is_set(frame.captured.timestamp()):
-                if drop_mm := self._observe(history, frame.captured.timestamp(), level, height):
+            time = frame.captured.timestamp()
+            if (history := self._histories.get(key)) and clock.is_set(time):
+                mm = OUT_OF_SIGHT if level is NOTHING_STANDS else traits.number(level)
+                if mm is not None and (drop_mm := history.observe(time, mm, traits.number(height))):
                     alerts.append(_lodging_alert(plot, drop_mm))
                 growth = growth_mm_day(history.heights)
             growth = height if isinstance(height, Missing) else growth
@@ -69,11 +71,6 @@ class CanopyMeter:
         if state:
             state[SOIL_KEY] = self._soil.model_dump_json() if self._soil else ""
         return Canopies(tuple(values), tuple(alerts), state)
-
-    @staticmethod
-    def _observe(history: CanopyHistory, time: float, level: Value, height: Value) -> float | None:
-        level_mm = OUT_OF_SIGHT if level is NOTHING_STANDS else traits.number(level)
-        return None if level_mm is None else history.observe(time, level_mm, traits.number(height))
 
     def _levels_and_heights(self, frame: Frame, roots_mm: np.ndarray) -> list[tuple[Value, Value]]:
         """Of each plot's tops: above the camera, and above the soil."""

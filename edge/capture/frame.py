@@ -96,10 +96,6 @@ class Frame:
         try:
             rig = calibration.rig((left.shape[1], left.shape[0]))
         except CalibrationError as error:
-            hint = (
-                " (half of the picture: both eyes must be side by side)"
-                if self.right is None
-                else ""
-            )
+            hint = " (half of the picture: both eyes must be side by side)" * (self.right is None)
             raise UserError(f"{self.source}: {error}{hint}") from error
         return replace(self, left=left, right=right, rig=rig)

@@ -111,9 +111,8 @@ class FrameInspector:
     def _follows(self, time_s: float, eyes: list[np.ndarray]) -> bool:
         """Whether this frame could come after the last good one."""
         old, changes = self._good_eyes, None
-        if 0 < time_s - self._good_s < COMPARABLE_S and [e.shape for e in old] == [
-            e.shape for e in eyes
-        ]:
+        is_same_size = [eye.shape for eye in old] == [eye.shape for eye in eyes]
+        if is_same_size and 0 < time_s - self._good_s < COMPARABLE_S:
             changes = _row_changes(old, eyes)
             crossed = changes if len(eyes) == 1 else _row_changes(old[::-1], eyes)
             swapped = crossed.sum() < SWAPPED_RATIO * changes.sum()
@@ -121,10 +120,7 @@ class FrameInspector:
             if (swapped or torn) and self._suspects < MAX_SUSPECTS:
                 self._suspects += 1
                 return False
-        usual = (
-            changes
-            if changes is None or self._usual is None
-            else np.maximum(changes, 0.95 * self._usual)
-        )
-        self._good_s, self._good_eyes, self._usual, self._suspects = time_s, eyes, usual, 0
+        if changes is not None and self._usual is not None:
+            changes = np.maximum(changes, 0.95 * self._usual)
+        self._good_s, self._good_eyes, self._usual, self._suspects = time_s, eyes, changes, 0
         return True

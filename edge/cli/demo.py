@@ -46,10 +46,8 @@ def _print(_client: Client, _data: Any, message: MQTTMessage) -> None:
         print(f"{message.topic}  {message.payload.decode()}", flush=True)
     elif topic in SHOWN_FIELDS:
         body = json.loads(message.payload)
-        print(
-            f"{message.topic}  {_brief({name: body[name] for name in SHOWN_FIELDS[topic]})}",
-            flush=True,
-        )
+        shown = {name: body[name] for name in SHOWN_FIELDS[topic]}
+        print(f"{message.topic}  {_brief(shown)}", flush=True)
 
 
 def _config(crop: Crop, port: int, folder: Path, loop: bool) -> Config:
@@ -98,12 +96,8 @@ def run_demo(crops: list[Crop], keep_running: bool, stop: threading.Event) -> No
         subscriber.subscribe("cropstand/#")
         subscriber.loop_start()
         subscribed.wait(10)
-        runs = wait(
-            [
-                stands.submit(_run, _config(crop, port, Path(folder), keep_running), stop)
-                for crop in crops
-            ]
-        )
+        configs = (_config(crop, port, Path(folder), keep_running) for crop in crops)
+        runs = wait([stands.submit(_run, config, stop) for config in configs])
         stop.wait(0.3)  # the last messages are still on their way from the broker
         subscriber.disconnect()
         subscriber.loop_stop()

@@ -96,11 +96,8 @@ class Doctor:
     def calibration(self) -> str:
         frame, camera = next(iter(self._frames), None), self._config.camera
         if frame is None:
-            hint = (
-                f"; the SDK needs /usr/local/zed/settings/SN{camera.serial or '<serial>'}.conf"
-                if camera.source == "zed"
-                else ""
-            )
+            file = f"/usr/local/zed/settings/SN{camera.serial or '<serial>'}.conf"
+            hint = f"; the SDK needs {file}" if camera.source == "zed" else ""
             raise UserError(f"cannot be checked without a picture{hint}")
         if frame.rig is None or frame.right is None:
             return "none, so there will be no millimetres"

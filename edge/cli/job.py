@@ -52,13 +52,12 @@ def with_progress(items: Iterable[Item], label: str, total: int | None) -> Itera
     )
 
 
-def frames_of(recording: Recording, faults: Faults) -> Iterator[Frame]:
-    """If nothing at all is readable, that is an error at once."""
-    frame, frames = None, read_ahead(recording.frames(faults.note))
-    for frame in with_progress(frames, "Measuring", recording.frame_count()):
-        yield frame
-    if frame is None:
-        raise UserError(faults.pop() if faults else f"{recording.path}: holds no frames")
+def frames_of(
+    recordings: Sequence[Recording], faults: Faults, total: int | None
+) -> Iterator[Frame]:
+    frames = chain.from_iterable(recording.frames(faults.note) for recording in recordings)
+    label = f"Measuring {recordings[0].path.name}" if len(recordings) == 1 else "Measuring"
+    return iter(with_progress(read_ahead(frames), escape(label), total))
 
 
 @contextmanager
@@ -98,27 +97,22 @@ class Job:
 
         A bad file ends only its own part. If nothing at all is readable, that is an error at once.
         """
-        frames_read = 0
+        was_read = []
 
-        def frames_of_all(recordings: Sequence[Recording], total: int | None) -> Iterator[Frame]:
-            nonlocal frames_read
-            frames = chain.from_iterable(r.frames(faults.note) for r in recordings)
-            label = f"Measuring {recordings[0].path.name}" if len(recordings) == 1 else "Measuring"
-            for frame in with_progress(read_ahead(frames), escape(label), total):
-                frames_read += 1
-                yield frame
+        def run_if_readable(video: Recording | None, frames: Iterator[Frame]) -> None:
+            if first := next(frames, None):
+                was_read.append(video)
+                run(video, chain([first], frames))
 
         for are_photos, group in groupby(self.recordings, is_photo):
             recordings = list(group)
             if are_photos:
-                run(None, frames_of_all(recordings, len(recordings)))
+                run_if_readable(None, frames_of(recordings, faults, len(recordings)))
                 continue
             for video in recordings:
                 with faults.noting() if len(self.recordings) > 1 else nullcontext():
-                    frames = frames_of_all([video], video.frame_count())
-                    if first := next(frames, None):
-                        run(video, chain([first], frames))
-        if not frames_read:
+                    run_if_readable(video, frames_of([video], faults, video.frame_count()))
+        if not was_read:
             raise UserError(faults.pop() if faults else f"{self.title}: holds no frames")
 
 

@@ -11,7 +11,7 @@ from edge.capture.pictures import as_jpeg_file
 from edge.capture.recordings import Recording
 from edge.cli.job import frames_of
 from edge.core.choices import Crop, RunnerSettings
-from edge.core.errors import Faults
+from edge.core.errors import Faults, UserError
 from edge.core.files import write_atomically
 from edge.corn.detecting.passes import find_outlines
 from edge.formats.labels import as_labelme, as_voc
@@ -46,7 +46,8 @@ def write_drafts(
     """A label that exists may hold someone's corrections, so none is ever replaced."""
     suffix, written, kept = ".json" if crop is Crop.corn else ".xml", 0, 0
     with closing(open_runner(NETWORKS[crop.value], settings)) as runner, Faults() as faults:
-        for stem, frame in _named(frames_of(recording, faults), every_s):
+        frames = frames_of([recording], faults, recording.frame_count())
+        for stem, frame in _named(frames, every_s):
             out.mkdir(parents=True, exist_ok=True)
             source, image = Path(frame.source), frame.left
             in_place = frame.time_s is None and frame.right is None and source.parent.samefile(out)
@@ -63,6 +64,8 @@ def write_drafts(
                 write_atomically(path, picture)
             write_atomically(path.with_suffix(suffix), labels)
             written += 1
+        if not written + kept:
+            raise UserError(faults.pop() if faults else f"{recording.path}: holds no frames")
         tool = "LabelMe" if crop is Crop.corn else "LabelImg"
         also = f" {kept} already had labels, which are unchanged." if kept else ""
         print(f"{written} pictures are model-labelled in {out}; correct them with {tool}.{also}")

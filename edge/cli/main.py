@@ -22,13 +22,7 @@ from edge.cli.options import (
     Weights,
 )
 from edge.cli.startup import prepare_process
-from edge.core.choices import (
-    DEFAULT_ENGINES,
-    Backend,
-    Crop,
-    ExportFormat,
-    RunnerSettings,
-)
+from edge.core.choices import DEFAULT_ENGINES, Backend, Crop, ExportFormat, RunnerSettings
 from edge.core.errors import run_command
 from edge.core.version import version
 

@@ -28,13 +28,7 @@ from edge.cli.options import (
     frame_rate,
     positive,
 )
-from edge.core.choices import (
-    DEFAULT_ENGINES,
-    Backend,
-    RunnerSettings,
-    TrackerName,
-    WindUnit,
-)
+from edge.core.choices import DEFAULT_ENGINES, Backend, RunnerSettings, TrackerName, WindUnit
 from edge.core.errors import UserError
 
 if TYPE_CHECKING:

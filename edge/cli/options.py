@@ -6,12 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.core.choices import (
-    Backend,
-    Crop,
-    TrackerName,
-    WindUnit,
-)
+from edge.core.choices import Backend, Crop, TrackerName, WindUnit
 
 INSTALLED_CONFIG = Path("/etc/cropstand/config.yaml")
 

@@ -31,10 +31,8 @@ def _end_of_range(option: str, text: str | None) -> tuple[date | None, int | Non
 
 
 def resend_range(config_path: Path, start: str, end: str | None) -> None:
-    (first_day, first), (last_day, last) = (
-        _end_of_range("--from", start),
-        _end_of_range("--to", end),
-    )
+    first_day, first = _end_of_range("--from", start)
+    last_day, last = _end_of_range("--to", end)
     config = read_with_password(config_path)
     times = day_range(first_day, last_day, config.timezone)
     with open_archive(config.storage.directory) as archive:

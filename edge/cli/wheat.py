@@ -77,17 +77,14 @@ class WheatJob:
         name, frames, layout = self.settings.tracker, mot.read_detections(path), self.job.layout
 
         def conclude(window: Window) -> None:
-            files.add(
-                analyse(window, name, layout.site, _during(self.wind, window)), Origin(str(path))
-            )
+            plots = analyse(window, name, layout.site, _during(self.wind, window))
+            files.add(plots, Origin(str(path)))
 
         with self.job.results() as results:
             plots = PlotTable(results, traits.CANOPY, layout)
             tables = SwayTables(results, layout, plots, bool(self.wind), None)
-            tracker, windows = (
-                TRACKERS[name](),
-                WindowCutter(self.settings.window_s, True, conclude),
-            )
+            tracker = TRACKERS[name]()
+            windows = WindowCutter(self.settings.window_s, True, conclude)
             with SwayFiles(tables, str(path), "", self.job.overlay, None) as files:
                 for index, ears in enumerate(with_progress(frames, "Tracking", None)):
                     time_s = index / fps

@@ -50,10 +50,8 @@ class KnownLeaf(BaseModel):
 
     def misfit(self, later: "KnownLeaf") -> float:
         """Below 1 if it can be the same leaf. Collars rise as the stem grows, and never sink."""
-        rise, days = (
-            later.collar_height_mm - self.collar_height_mm,
-            (later.time - self.time) / DAY_S,
-        )
+        rise = later.collar_height_mm - self.collar_height_mm
+        days = (later.time - self.time) / DAY_S
         allowed = COLLAR_TOLERANCE_MM + COLLAR_RISE_MM_DAY * max(days, 0) * (rise > 0)
         turn = math.remainder(later.azimuth_deg - self.azimuth_deg, 360)
         return (rise / allowed) ** 2 + (turn / AZIMUTH_TOLERANCE_DEG) ** 2
@@ -147,21 +145,17 @@ class KnownPlant(BaseModel):
         axis = polylines.unit(np.median([r.axis for r in self.readings], axis=0))
         height = _median([r.height_mm for r in recent])
         count = _median([r.leaf_count for r in recent])
+        upright, lowest_mm = np.cos(np.radians(LODGED_TILT_DEG)), LODGED_HEIGHT_SHARE * height
         lodged = [
-            bool(
-                axis @ r.axis < np.cos(np.radians(LODGED_TILT_DEG))
-                or (r.height_mm or np.inf) < LODGED_HEIGHT_SHARE * height
-            )
+            bool(axis @ r.axis < upright or (r.height_mm or np.inf) < lowest_mm)
             for r in self.latest
         ]
         stripped = [(r.leaf_count or np.inf) <= count - LOST_LEAVES for r in self.latest]
         growth = traits.number(growth_mm_day(self.heights(STALL_SPAN_S), STALL_SPAN_S - DAY_S))
         growing_age = height < FULL_GROWN_MM and not any(lodged + [r.has_ear for r in self.latest])
-        stalled = (
-            None
-            if growth is None or STALL_MM_DAY <= growth < 2 * STALL_MM_DAY
-            else growing_age and abs(growth) < STALL_MM_DAY
-        )
+        stalled = None
+        if growth is not None and not STALL_MM_DAY <= growth < 2 * STALL_MM_DAY:
+            stalled = growing_age and abs(growth) < STALL_MM_DAY
         lost = f"has lost {LOST_LEAVES} or more of its {count:.0f} leaves"
         slow = f"has grown less than {STALL_MM_DAY:.0f} mm a day for five days"
         return {
@@ -189,21 +183,18 @@ class PlantHistory(BaseModel):
                 known.unseen_s += min(max(time - self.time, 0), LONGEST_STEP_S)
             self.plants = [known for known in self.plants if known.unseen_s < FORGET_PLANT_S]
             self.time = time
-        stems = {
-            i: p.skeleton.stem_mm
-            for i, p in enumerate(plants)
-            if not isinstance(p.skeleton.stem_mm, Missing)
-        }
+        every = enumerate(plant.skeleton.stem_mm for plant in plants)
+        stems = {index: stem for index, stem in every if not isinstance(stem, Missing)}
         roots = np.array([stem[0] for stem in stems.values()]).reshape(-1, 1, 3)
         same, placed = self._match(roots), [plants[index] for index in stems]
         if self._is_new_crop([(self.plants[same[row]], placed[row]) for row in same]):
-            self.plants = [known for known in self.plants if not self._is_long_unseen(known)]
+            self.plants = [
+                known for known in self.plants if self.time - known.time < FORGET_PLANT_S
+            ]
             same = self._match(roots)
 
-        identities = [
-            Identity(None, [None] * len(p.leaf_traits), Missing("the plant has no position"), [])
-            for p in plants
-        ]
+        unplaced = Missing("the plant has no position")
+        identities = [Identity(None, [None] * len(p.leaf_traits), unplaced, []) for p in plants]
         for row, (index, stem) in enumerate(stems.items()):
             if row not in same:
                 same[row] = len(self.plants)
@@ -220,15 +211,12 @@ class PlantHistory(BaseModel):
         known_roots = np.array([known.root_mm for known in self.plants]).reshape(-1, 3)
         return cheapest_pairs((((roots - known_roots) / ROOT_TOLERANCE_MM) ** 2).sum(-1), 1)
 
-    def _is_long_unseen(self, known: KnownPlant) -> bool:
-        return self.time - known.time >= FORGET_PLANT_S
-
     def _is_new_crop(self, pairs: list[tuple[KnownPlant, Plant]]) -> bool:
         """After a month by the clock, plants that are as tall as before show that it jumped."""
         changed = [
             abs(known.gain_mm(plant)) > UNCHANGED_HEIGHT_SHARE * known.height_mm
             for known, plant in pairs
-            if self._is_long_unseen(known)
+            if self.time - known.time >= FORGET_PLANT_S
         ]
         return sum(changed) > len(changed) / 2
 

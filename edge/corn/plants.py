@@ -16,7 +16,7 @@ from edge.corn.depth.front_row import find_front_row, is_crowded, pass_over_row
 from edge.corn.depth.skeleton import Skeleton, lift, lift_stems
 from edge.corn.depth.view import view_around
 from edge.corn.detecting.outline import Outline
-from edge.corn.detecting.passes import Pass, find_outlines, first_pass, refine
+from edge.corn.detecting.passes import Pass, find_outlines, refine, run_pass
 from edge.corn.measuring.measure import measure_leaves, measure_plant
 from edge.inference.backends import open_runner
 from edge.inference.networks import CORN, STEREO
@@ -63,11 +63,9 @@ class PlantFinder:
 
         `known_roots_mm` are where plants stood before, which keeps them apart in a closed row.
         """
-        first = first_pass(self._pose, frame.left)
+        first = run_pass(self._pose, frame.left)
         if frame.rig and frame.right is not None:
-            found = self._with_depth(
-                (frame.left, frame.right), frame.rig.rectified, first, known_roots_mm
-            )
+            found = self._with_depth(frame.eyes(), frame.rig.rectified, first, known_roots_mm)
         else:
             outlines = refine(self._pose, frame.left, first)
             found = [(outline, Skeleton(frame.no_depth)) for outline in outlines]

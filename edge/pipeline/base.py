@@ -129,8 +129,9 @@ class Pipeline(ABC):
         made_by = Provenance(
             version(), self._weights, calibration, IN_3D if frame.rig else IN_PLANE
         )
-        measurement = replace(measurement, provenance=made_by)
-        self._sink.measured(replace(measurement, alerts=alerts, row_offset_px=row_offset_px))
+        self._sink.measured(
+            replace(measurement, alerts=alerts, row_offset_px=row_offset_px, provenance=made_by)
+        )
 
     def _watch_alerts(self, frame: Frame) -> list[Alert]:
         if frame.time_s is None:

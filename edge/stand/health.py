@@ -81,11 +81,8 @@ class HealthReporter:
         store, now = self._store, time.monotonic()
         if store.damaged_file != self._announced_damage:
             self._announced_damage = store.damaged_file
-            self._sink.alert(
-                Alert(
-                    "store_damaged", f"The store was damaged, and is kept as {store.damaged_file}"
-                )
-            )
+            text = f"The store was damaged, and is kept as {store.damaged_file}"
+            self._sink.alert(Alert("store_damaged", text))
         lost = store.dropped_unsent() - self._announced_loss
         if lost > 0 and now - self._announced_at >= ANNOUNCE_LOSS_EVERY_S:
             self._announced_at = now

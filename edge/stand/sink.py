@@ -7,12 +7,7 @@ from edge.capture.frame import Frame
 from edge.core.alerts import Alert
 from edge.core.config import Config
 from edge.outputs import journal
-from edge.outputs.messages.bodies import (
-    Message,
-    alert_message,
-    history_messages,
-    latest_message,
-)
+from edge.outputs.messages.bodies import Message, alert_message, history_messages, latest_message
 from edge.outputs.mqtt.publisher import Publisher
 from edge.outputs.page.content import PageContent
 from edge.pipeline.sink import Measurement, Sink, View

@@ -66,12 +66,8 @@ class Playback:
             self._rewind()
             return None
         if self._loop:
-            before_s = self._previous.time_s if self._previous else frame.time_s
-            step_s = (
-                LOOPED_PHOTO_S
-                if frame.time_s is None or before_s is None
-                else frame.time_s - before_s
-            )
+            now_s, before_s = frame.time_s, (self._previous or frame).time_s
+            step_s = LOOPED_PHOTO_S if now_s is None or before_s is None else now_s - before_s
             self._due = max(self._due + step_s, time.monotonic() - 0.1)
         self._previous = frame
         if frame.taken and not self._loop:

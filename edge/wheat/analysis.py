@@ -1,12 +1,12 @@
 """A window of tracked frames in; for each plot, its ears and its canopy's traits out."""
 
-import operator
 from dataclasses import dataclass
 
 import numpy as np
 
 from edge.capture.frame import NO_CALIBRATION
 from edge.core import timing, traits
+from edge.core.assignment import nearest
 from edge.core.choices import TrackerName
 from edge.core.site import Plot, Site
 from edge.core.traits import Missing, Value, Values, derive
@@ -96,19 +96,6 @@ def analyse(
     return results
 
 
-def _lodging_traits(values: Values) -> dict[str, Value]:
-    scale = derive(
-        lambda mm, px: mm / max(px, 1e-6),
-        values["median_amplitude_mm"],
-        values["median_amplitude_px"],
-    )
-    softness = derive(operator.mul, scale, values["sway_per_wind_px"])
-    index = derive(
-        lodging_index, softness, values["median_frequency_hz"], values["median_height_mm"]
-    )
-    return {"sway_per_wind_mm": softness, "lodging_index": index}
-
-
 def _mean_axis(directions: list[Value]) -> Value:
     degrees = [value for value in directions if not isinstance(value, Missing)]
     if not degrees:
@@ -146,7 +133,11 @@ def canopy_traits(ears: list[Values], wind: list[Stretch], no_wind: Missing) -> 
         "direction_deg": _mean_axis(column("direction_deg")),
         **wind_traits(wind, no_wind),
     }
-    return values | _lodging_traits(values)
+    sway = values["median_amplitude_mm"], values["median_amplitude_px"], values["sway_per_wind_px"]
+    softness = derive(lambda mm, px, per_wind: per_wind * mm / max(px, 1e-6), *sway)
+    stem = values["median_frequency_hz"], values["median_height_mm"]
+    index = derive(lodging_index, softness, *stem)
+    return values | {"sway_per_wind_mm": softness, "lodging_index": index}
 
 
 def _flow_frequency(
@@ -154,13 +145,10 @@ def _flow_frequency(
 ) -> Value:
     if window.first is None:
         return NO_PICTURES
-    inside = [plot is None or plot.holds(place, _distance_at(window, place)) for place in places]
+    distances_mm = np.full(len(places), np.nan)
+    if plot and (surface := window.frames[0].surface):
+        distances_mm = surface[1][nearest(places, surface[0], 1)[:, 0], 2]
+    inside = list(map(plot.holds, places, distances_mm)) if plot else [True] * len(places)
     return canopy_frequency(
         window.times_s, steps[:, inside], camera.paths_px(places[inside]), min(window.first.size)
     )
-
-
-def _distance_at(window: Window, px: np.ndarray) -> float | None:
-    if not (surface := window.frames[0].surface):
-        return None
-    return float(surface[1][np.abs(surface[0] - px).sum(1).argmin(), 2])

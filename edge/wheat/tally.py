@@ -20,14 +20,8 @@ from edge.wheat.tracking.tracks import NEIGHBOURS, Track
 
 SUMMED = ("seen_s", "path_length_px")
 STANDARD_ERRORS = ("frequency_error_hz", "damping_error")
-PER_WINDOW = (
-    "ears",
-    "canopy_frequency_hz",
-    "ears_per_m2",
-    "wind_m_s",
-    *(t.name for t in traits.CAMERA),
-    *(t.name for t in traits.CANOPY_HEIGHT),
-)
+PER_WINDOW = ["ears", "canopy_frequency_hz", "ears_per_m2", "wind_m_s"]
+PER_WINDOW += [trait.name for trait in traits.CAMERA + traits.CANOPY_HEIGHT]
 SAME_PLACE_SHARE = 0.7  # of an ear's size: how far another window's wind can shift its mean place
 
 

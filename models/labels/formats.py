@@ -44,10 +44,8 @@ def _coco(path: Path, content: dict) -> list[Sheet]:
     categories = {category["id"]: category for category in content["categories"]}
     shapes = defaultdict(list)
     for number, annotation in enumerate(content["annotations"], 1):
-        place, category = (
-            f"{path}, annotation {annotation.get('id', number)}",
-            categories[annotation["category_id"]],
-        )
+        place = f"{path}, annotation {annotation.get('id', number)}"
+        category = categories[annotation["category_id"]]
         label = IGNORED if annotation.get("iscrowd") else category["name"]
         corner, sides = Shape.of(place, label, BOX, annotation.get("bbox")).points
         box = Shape.of(place, label, BOX, [corner, corner + sides], number)

@@ -63,14 +63,10 @@ def _random_build(rng: Generator, mature: bool, age: float | None) -> _Build:
         shares = np.linspace(rng.uniform(0.03, 0.2), rng.uniform(0.68, 0.87), count)
     else:
         age = rng.random() ** 0.7 if age is None else age
-        height, count = (
-            (130 + 1200 * age**1.5) * rng.uniform(0.65, 1.3),
-            int(rng.integers(3, 6) + age * rng.uniform(6, 12)),
-        )
-        longest, radius = (
-            (280 + 750 * age**0.8) * rng.uniform(0.8, 1.25),
-            (3.5 + 12 * age) * rng.uniform(0.8, 1.35),
-        )
+        height = (130 + 1200 * age**1.5) * rng.uniform(0.65, 1.3)
+        count = int(rng.integers(3, 6) + age * rng.uniform(6, 12))
+        longest = (280 + 750 * age**0.8) * rng.uniform(0.8, 1.25)
+        radius = (3.5 + 12 * age) * rng.uniform(0.8, 1.35)
         crowding = np.linspace(1, 0, count) ** rng.uniform(1, 2)
         shares = 0.97 - crowding * rng.uniform(0.55, 0.88)
     shares = np.sort(shares + rng.normal(0, 0.16 / count, count)).clip(0.02, 0.99)
@@ -107,10 +103,8 @@ def grow_corn(
     if mature and rng.random() < 0.75:
         upper = int(np.abs(shares - rng.uniform(0.3, 0.58)).argmin())
         for rank in range(upper, max(upper - rng.choice([1, 2], p=[0.8, 0.2]), -1), -1):
-            tilts, turns = (
-                np.full(10, rng.uniform(0.1, 0.5)),
-                np.full(10, azimuths[rank] + rng.normal(0, 0.3)),
-            )
+            tilts = np.full(10, rng.uniform(0.1, 0.5))
+            turns = np.full(10, azimuths[rank] + rng.normal(0, 0.3))
             ears.append(sweep(build.collar_level(rank), rng.uniform(190, 340), tilts, turns))
             parts.append(_ear(rng, ears[-1], habit))
     return CornPlant(join(parts), build.stem, midribs, ears, mature)
@@ -166,10 +160,8 @@ def _stalk(
     hidden[-3:] = False
     scraps = []
     for _ in range(int(6 * habit.tatter * rng.random())):  # loose husks and torn sheaths
-        tilts, azimuths = (
-            rng.uniform(0, 1) + np.linspace(0, rng.uniform(0, 2), 4),
-            np.full(4, rng.uniform(0, 7)),
-        )
+        tilts = rng.uniform(0, 1) + np.linspace(0, rng.uniform(0, 2), 4)
+        azimuths = np.full(4, rng.uniform(0, 7))
         axis = sweep(stem[rng.integers(10, len(stem) - 8)], rng.uniform(40, 130), tilts, azimuths)
         scraps.append(tube(axis, rng.uniform(2, 14, 5), habit.green * rng.uniform(0.6, 1.4), 3))
     return join([stalk.keep(np.repeat(~hidden, 6)), *scraps])

@@ -28,10 +28,8 @@ class SownPlot:
         )
         height = variety.uniform(*FULL_HEIGHT_MM) * np.exp(rng.normal(0, UNEVENNESS))
         height *= 1 if age is None else 0.08 + 0.62 * age**1.5
-        aside, lean = (
-            rng.normal(0, 0.1 * self.spacing_mm),
-            rng.normal(0, MAX_LEAN / 2, 3) * [1, 0, 1],
-        )
+        aside = rng.normal(0, 0.1 * self.spacing_mm)
+        lean = rng.normal(0, MAX_LEAN / 2, 3) * [1, 0, 1]
         habit = field_habit(variety, age is None)
         habit = replace(habit, green=habit.green * np.exp(rng.normal(0, 0.06, 3)))
         plant = grow_corn(rng, age is None, rng.uniform(0, 7), habit, age)

@@ -58,11 +58,9 @@ def photograph(
         for plant, x in zip(row, places + rng.uniform(0, spacing_mm), strict=True)
     ]
     far = distance_mm + WALL_BEHIND_MM + len(rows_behind) * ROW_GAP_MM
-    side, top, foot = (
-        0.55 * far * size[0] / focal_px,
-        -0.52 * far * size[1] / focal_px,
-        CAMERA_HEIGHT_MM,
-    )
+    side = 0.55 * far * size[0] / focal_px
+    top = -0.52 * far * size[1] / focal_px
+    foot = CAMERA_HEIGHT_MM
     wall_corners = np.array(
         [[-side, top, far], [side, top, far], [side, foot, far], [-side, foot, far]]
     )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.core import timing
-from edge.corn.depth.view import StereoView
+from edge.corn.depth.view import StereoView, strips
 from edge.corn.detecting.keypoints import LEAF_CURVE
 
 HALF_PATCH_PX, PATCH_ROWS = 6, np.array([-3.0, -1, 1, 3])  # about a blade's width
@@ -32,9 +32,9 @@ class Matches:
     error_px: np.ndarray  # large where the organ runs along the rows, or shows in one eye only
 
 
-def _planes(strips: np.ndarray) -> list[np.ndarray]:
+def _planes(pixels: np.ndarray) -> list[np.ndarray]:
     """Each colour as (columns, rows * points), so that a shift along the rows is a slice."""
-    return list(cv2.split(strips.reshape(len(strips), -1, 3)))
+    return list(cv2.split(pixels.reshape(len(pixels), -1, 3)))
 
 
 def _colour_gap(first: list[np.ndarray], other: list[np.ndarray]) -> np.ndarray:
@@ -48,7 +48,7 @@ def _costs(view: StereoView, points: np.ndarray, highest: np.ndarray, count: int
     Only pixels of the organ's colour count.
     """
     starts, width = points - [HALF_PATCH_PX, 0], PATCH_WIDTH
-    patches = view.left_strips(starts, width, PATCH_ROWS)
+    patches = strips(view.eyes[0], view.pair.left.raw_points, starts, width, PATCH_ROWS)
     core = np.sort(patches[HALF_PATCH_PX - 1 : HALF_PATCH_PX + 2, 1:3].reshape(6, -1, 3), axis=0)
     middle = np.tile(core[2] // 2 + core[3] // 2, (width, len(PATCH_ROWS), 1, 1))
     left = _planes(patches)
@@ -59,7 +59,8 @@ def _costs(view: StereoView, points: np.ndarray, highest: np.ndarray, count: int
 
     # One strip per point holds the patch at every candidate, from the largest disparity down.
     reach = width + count - 1
-    other = _planes(view.right_strips(starts - np.outer(highest, [1, 0]), reach, PATCH_ROWS))
+    shifted = starts - np.outer(highest, [1, 0])
+    other = _planes(strips(view.eyes[1], view.in_raw_right, shifted, reach, PATCH_ROWS))
     costs = np.empty((count, len(points)), np.uint16)
     for shift, cost in enumerate(costs[::-1]):
         gap = _colour_gap(left, [plane[shift : shift + width] for plane in other])

@@ -34,14 +34,8 @@ class StereoView:
         lower_px = rectified_px @ self.row_offset[:2] + self.row_offset[2]
         return self.pair.right.raw_points(rectified_px + lower_px[..., None] * [0, 1])
 
-    def left_strips(self, starts: np.ndarray, width: int, rows: np.ndarray) -> np.ndarray:
-        return _strips(self.eyes[0], self.pair.left.raw_points, starts, width, rows)
 
-    def right_strips(self, starts: np.ndarray, width: int, rows: np.ndarray) -> np.ndarray:
-        return _strips(self.eyes[1], self.in_raw_right, starts, width, rows)
-
-
-def _strips(
+def strips(
     raw: np.ndarray,
     to_raw: Callable[[np.ndarray], np.ndarray],
     starts: np.ndarray,

@@ -39,22 +39,19 @@ def coarse_scale(height: int, width: int) -> float:
 def run_pass(
     runner: Runner,
     image: np.ndarray,
-    scale: float,
+    scale: float | None = None,
     corners: np.ndarray | None = None,
     retouch: Callable[[np.ndarray], np.ndarray] = np.asarray,
     roots_px: np.ndarray = NO_ROOTS,
 ) -> Pass:
-    """Over the window between `corners`. `roots_px` are where plants are known to stand."""
+    """Over the window between `corners`, or all. `roots_px` are where plants are known to stand."""
+    scale = scale or coarse_scale(*image.shape[:2])
     (left, top), (right, bottom) = [(0, 0), image.shape[1::-1]] if corners is None else corners
     shown = retouch(rescale(image[top:bottom, left:right], scale))
     outputs = runner.run({"image": CORN.as_input(shown)})
     found = read_outlines(**outputs, roots_px=(roots_px - [left, top] + 0.5) * scale - 0.5)
     likely = (plant for plant in found if plant.stem.confidence >= MIN_PLANT_CONFIDENCE)
     return Pass([p.moved(lambda px: (px + 0.5) / scale - 0.5 + [left, top]) for p in likely], scale)
-
-
-def first_pass(runner: Runner, image: np.ndarray) -> Pass:
-    return run_pass(runner, image, coarse_scale(*image.shape[:2]))
 
 
 def frame_plants(
@@ -101,4 +98,4 @@ def refine(runner: Runner, image: np.ndarray, first: Pass) -> list[Outline]:
 
 
 def find_outlines(runner: Runner, image: np.ndarray) -> list[Outline]:
-    return refine(runner, image, first_pass(runner, image))
+    return refine(runner, image, run_pass(runner, image))

@@ -43,7 +43,7 @@ class History:
     def messages(self, topic: str, before: float = math.inf) -> Iterator[Body]:
         for body in self.archive.between(topic, self.start, min(self.end, before)):
             entry = self._entry(body.get("plot"), body.get("genotype"))
-            yield body | entry.fields | {"details": entry.details}
+            yield body | entry.fields | {"details": entry.details, "study": self.config.study.name}
 
     def _corn_plots(self) -> Iterator[Body]:
         first = next(self.messages("corn/canopy"), None)

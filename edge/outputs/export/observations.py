@@ -30,7 +30,9 @@ Observation = dict[str, Any]
 
 
 def _of(level: str, table: tuple[Trait, ...], message: Body, part: Body) -> Iterator[Observation]:
-    labels = {name: part.get(name, message.get(name)) for name in (*LABELS, *ORIGIN, "details")}
+    labels = {
+        name: part.get(name, message.get(name)) for name in ("study", *LABELS, *ORIGIN, "details")
+    }
     for trait in table:
         # A message from an earlier version may lack a newer trait.
         if trait.name in part:
@@ -45,7 +47,7 @@ def _of(level: str, table: tuple[Trait, ...], message: Body, part: Body) -> Iter
             }
 
 
-def _values(stand: History, ears: bool) -> Iterator[Observation]:
+def observations(stand: History, ears: bool) -> Iterator[Observation]:
     for plant in stand.messages("corn/traits"):
         yield from _of("plant", traits.PLANT + traits.GROWTH, plant, plant)
         for leaf in plant["leaves"]:
@@ -57,9 +59,3 @@ def _values(stand: History, ears: bool) -> Iterator[Observation]:
     for window in stand.messages("wheat/trajectories") if ears else ():
         for ear in window["ears"]:
             yield from _of("ear", traits.EAR, window, ear)
-
-
-def observations(stand: History, ears: bool) -> Iterator[Observation]:
-    for value in _values(stand, ears):
-        value["study"] = stand.config.study.name
-        yield value

@@ -6,17 +6,13 @@ from edge.store.layout import Body
 def as_ply(skeleton: Body) -> str:
     """Each vertex names its organ: 0 for the stem, or the leaf's rank."""
     organs = {
-        0: skeleton["stem"]["mm"],
-        **{leaf["rank"]: leaf["mm"] for leaf in skeleton["leaves"]},
+        organ.get("rank", 0): organ["mm"] for organ in (skeleton["stem"], *skeleton["leaves"])
     }
     vertices: list[str] = []
     edges: list[str] = []
     for organ, curve in organs.items():
         if curve:
-            edges += [
-                f"{index} {index + 1}"
-                for index in range(len(vertices), len(vertices) + len(curve) - 1)
-            ]
+            edges += [f"{len(vertices) + i} {len(vertices) + i + 1}" for i in range(len(curve) - 1)]
             vertices += [f"{x} {y} {z} {organ}" for x, y, z in curve]
     header = [
         "ply",

@@ -73,10 +73,8 @@ def _trajectory(ear: Ear, frames: slice) -> Body:
     known = ear.trajectory.is_known[frames]
 
     def points(path: np.ndarray) -> list[list[float] | None]:
-        return [
-            point if ok else None
-            for point, ok in zip(path[frames].round(1).tolist(), known, strict=True)
-        ]
+        spots = path[frames].round(1).tolist()
+        return [spot if ok else None for spot, ok in zip(spots, known, strict=True)]
 
     return {
         "ear": ear.trajectory.track.ear,

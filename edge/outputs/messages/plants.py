@@ -16,11 +16,8 @@ Record = dict[str, Any]
 
 
 def _fields(table: tuple[Trait, ...], values: Values, uncertainty: dict[str, float]) -> Record:
-    rounded = {
-        t.name: round(uncertainty[t.name], t.decimals or None)
-        for t in table
-        if t.name in uncertainty
-    }
+    known = (trait for trait in table if trait.name in uncertainty)
+    rounded = {t.name: round(uncertainty[t.name], t.decimals or None) for t in known}
     return traits.as_fields(table, values) | {"uncertainty": rounded}
 
 

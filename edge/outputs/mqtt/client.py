@@ -35,11 +35,8 @@ def make_client(settings: Mqtt, name: str, protocol: MQTTProtocolVersion) -> Cli
             if settings.certificate_file:
                 context.load_cert_chain(settings.certificate_file, settings.key_file, password="")
         except OSError as error:
-            files = ", ".join(
-                str(p)
-                for p in (settings.ca_file, settings.certificate_file, settings.key_file)
-                if p
-            )
+            paths = settings.ca_file, settings.certificate_file, settings.key_file
+            files = ", ".join(str(path) for path in paths if path)
             raise UserError(f"{files}: not usable for TLS ({error.strerror})") from error
         client.tls_set_context(context)
     return client

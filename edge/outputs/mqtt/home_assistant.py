@@ -18,25 +18,11 @@ DEVICE_CLASSES = {
     "°C": "temperature",
     "MB": "data_size",
 }
-SENSORS = {
-    Crop.corn: traits.CORN_PLOT,
-    Crop.wheat: tuple(
-        trait
-        for trait in traits.CANOPY
-        if trait.name
-        in {
-            "ears",
-            "ears_per_m2",
-            "canopy_height_mm",
-            "median_frequency_hz",
-            "canopy_frequency_hz",
-            "median_amplitude_px",
-            "median_height_mm",
-            "wind_m_s",
-            "lodging_index",
-        }
-    ),
-}
+WHEAT_SENSORS = (
+    "ears", "median_frequency_hz", "median_amplitude_px", "median_height_mm", "canopy_frequency_hz",
+    "ears_per_m2", "wind_m_s", "lodging_index", "canopy_height_mm",
+)  # fmt: skip
+SENSORS = {Crop.corn: traits.CORN_PLOT, Crop.wheat: traits.named(traits.CANOPY, WHEAT_SENSORS)}
 DIAGNOSTICS = {
     "camera": ("Camera", None), "backend": ("Back end", None), "backlog": ("Messages waiting", ""),
     "disk_free_mb": ("Disk free", "MB"), "temperature_c": ("Temperature", "°C"),

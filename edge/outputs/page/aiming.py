@@ -33,11 +33,8 @@ def _tilt(frame: Frame) -> list[str]:
     roll_deg = 0.0 if frame.up is None else float(np.degrees(np.arcsin(frame.up[0])))
     # With its right side raised, the camera sees "up" lean to the right.
     side = "right" if roll_deg > 0 else "left"
-    return (
-        [f"Tilted by {abs(roll_deg):.0f}°: lower the camera's {side} side."]
-        if abs(roll_deg) > MAX_ROLL_DEG
-        else []
-    )
+    advice = f"Tilted by {abs(roll_deg):.0f}°: lower the camera's {side} side."
+    return [advice] if abs(roll_deg) > MAX_ROLL_DEG else []
 
 
 def _of_plots(frame: Frame, site: Site, homes: list[Plot | None], things: str) -> list[str]:

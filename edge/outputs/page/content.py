@@ -22,13 +22,7 @@ from edge.outputs.messages.bodies import latest_message, plant_body
 from edge.outputs.page import notices
 from edge.outputs.page.aiming import FOR_FAULT
 from edge.outputs.page.distances import distance_grid
-from edge.outputs.page.latest import (
-    COUNTED,
-    Latest,
-    as_tables,
-    empty_plots,
-    stored_latest,
-)
+from edge.outputs.page.latest import COUNTED, Latest, as_tables, empty_plots, stored_latest
 from edge.outputs.page.scene import Scene, scene_of
 from edge.outputs.report import words
 from edge.outputs.report.colours import COLOURS, style_of

@@ -11,7 +11,7 @@ from edge.core.traits import Missing, number
 from edge.outputs.report.sway_charts import best_seen
 from edge.wheat.analysis import PlotSway
 from edge.wheat.sway.ears import Ear
-from edge.wheat.sway.spectra import BAND_HZ, along_main_axis, power_spectra, resample_evenly
+from edge.wheat.sway.spectra import BAND_HZ, along_main_axis, power_spectra
 
 SHOWN_EARS = 5
 
@@ -40,7 +40,7 @@ def sway_figure(plots: Sequence[PlotSway], numbered: dict[int, Ear]) -> np.ndarr
     for label, ear in swaying[:SHOWN_EARS]:
         offsets = along_main_axis(ear.trajectory.measured_px[None])[0]
         (line,) = motion.plot(times_s, offsets[0], linewidth=0.8, label=f"ear {label}")
-        frequencies, (power,) = power_spectra(*resample_evenly(times_s, offsets))
+        frequencies, (power,) = power_spectra(times_s, offsets)
         spectra.semilogy(frequencies, power + 1e-6, linewidth=0.8)
         if frequency := number(ear.traits["frequency_hz"]):
             spectra.axvline(frequency, color=line.get_color(), linestyle=":")

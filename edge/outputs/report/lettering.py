@@ -30,11 +30,8 @@ def _font(size_px: int) -> ImageFont.FreeTypeFont:
 @lru_cache(maxsize=256)
 def _tag(text: str, size_px: int, ink: str, ground: str) -> np.ndarray:
     text = " ".join(text.split())
-    text = (
-        text
-        if len(text) <= MAX_LETTERS
-        else f"{text[: MAX_LETTERS // 2]}…{text[1 - MAX_LETTERS // 2 :]}"
-    )
+    if len(text) > MAX_LETTERS:
+        text = f"{text[: MAX_LETTERS // 2]}…{text[1 - MAX_LETTERS // 2 :]}"
     font = _font(size_px)
     size = round(font.getlength(text) + size_px / 2), round(1.3 * size_px)
     tag = Image.new("RGB", size, ground)

@@ -56,10 +56,8 @@ def as_jpeg(
     image: np.ndarray, longest_px: int = JPEG_PX, quality: int = 80, max_bytes: int = MAX_JPEG_BYTES
 ) -> bytes:
     """Small enough for a message or a page."""
-    scale, settings = (
-        min(longest_px / max(image.shape[:2]), 1.0),
-        [cv2.IMWRITE_JPEG_QUALITY, quality],
-    )
+    scale = min(longest_px / max(image.shape[:2]), 1.0)
+    settings = [cv2.IMWRITE_JPEG_QUALITY, quality]
     while len(jpeg := cv2.imencode(".jpg", rescale(image, scale), settings)[1]) > max_bytes:
         scale *= 0.8
     return jpeg.tobytes()

@@ -190,7 +190,8 @@ def corn_report(results: Results, title: str, pictures: int, summary: TrialSumma
     if not len(plots.digest.values("plants")):
         found = NO_COUNT
     elif not plants.count:
-        found = Headline("No plants", "were found", "in the plots" if _has_plots(summary) else "")
+        has_plots = any(plot.entry.plot for plot in summary.plots)
+        found = Headline("No plants", "were found", "in the plots" if has_plots else "")
     report = Report(
         f"Corn: {title}",
         opening.scope(what, plots.digest),
@@ -216,10 +217,6 @@ def corn_report(results: Results, title: str, pictures: int, summary: TrialSumma
         ],
     )
     return _with_trial(report, summary, plots.shown)
-
-
-def _has_plots(summary: TrialSummary) -> bool:
-    return any(plot.entry.plot for plot in summary.plots)
 
 
 def wheat_report(results: Results, title: str, summary: TrialSummary) -> Report:

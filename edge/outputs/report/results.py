@@ -120,10 +120,8 @@ class Results(ExitStack):
         trailing: Sequence[str] = (),
         details: bool = False,
     ) -> Table:
-        file, carried = (
-            self.open(f"{name}.csv"),
-            self.sheet.headings if self.sheet and details else (),
-        )
+        file = self.open(f"{name}.csv")
+        carried = self.sheet.headings if self.sheet and details else ()
         self.tables[name] = Table(file, labels, traits, uncertain, trailing, carried)
         return self.tables[name]
 

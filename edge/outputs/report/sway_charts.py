@@ -16,7 +16,7 @@ from edge.outputs.report.overlays import JPEG_PX, Overlay
 from edge.outputs.report.season_curves import plot_name
 from edge.wheat.analysis import PlotSway
 from edge.wheat.sway.ears import Ear
-from edge.wheat.sway.spectra import BAND_HZ, along_main_axis, mean_spectrum
+from edge.wheat.sway.spectra import BAND_HZ, along_main_axis, power_spectra
 from edge.wheat.tracking.trajectories import Trajectory
 
 PATHS_MARGIN, GROUND_GREY = 1.03, 60
@@ -32,8 +32,9 @@ def best_seen(ears: dict[int, Ear], having: str, count: int) -> list[tuple[int, 
 
 def spectrum_points(times_s: np.ndarray, ears: Sequence[Ear]) -> list:
     """Scaled to its peak, so that a light sway shows beside a strong one."""
-    spectrum = mean_spectrum(times_s, np.array([ear.trajectory.measured_px for ear in ears]))
-    spectrum = spectrum[spectrum[:, 0] >= BAND_HZ[0]]
+    offsets = along_main_axis(np.array([ear.trajectory.measured_px for ear in ears]))[0]
+    hertz, power = power_spectra(times_s, offsets)
+    spectrum = np.c_[hertz, power.mean(0)][(hertz >= BAND_HZ[0]) & (hertz <= BAND_HZ[1])]
     return (spectrum / (1, spectrum[:, 1].max())).round(3).tolist()
 
 

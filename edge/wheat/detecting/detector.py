@@ -19,12 +19,8 @@ SEAM_PX = 10  # tiles keep ears this far past their seam; merging removes those 
 def start_pass(runner: Runner, image: np.ndarray, min_score: float) -> Callable[[], np.ndarray]:
     """Its result waits for the network's rows of score, left, top, right and bottom."""
     height, width = image.shape[:2]
-    tiles = list(
-        product(
-            spans(height, WHEAT.max_height, TILE_OVERLAP_PX),
-            spans(width, WHEAT.max_width, TILE_OVERLAP_PX),
-        )
-    )
+    down = spans(height, WHEAT.max_height, TILE_OVERLAP_PX)
+    tiles = list(product(down, spans(width, WHEAT.max_width, TILE_OVERLAP_PX)))
     runs = [
         runner.submit({"image": WHEAT.as_input(image[y.start : y.stop, x.start : x.stop])})
         for y, x in tiles
@@ -35,9 +31,7 @@ def start_pass(runner: Runner, image: np.ndarray, min_score: float) -> Callable[
         for (y, x), pending in zip(tiles, runs, strict=True):
             found = pending()["ears"]
             found = found[: np.count_nonzero(found[:, 0] >= min_score)]
-            found = np.minimum(
-                np.maximum(found + np.array([0, *[x.start, y.start] * 2]), 0), limits
-            )
+            found = (found + np.array([0, *[x.start, y.start] * 2])).clip(0, limits)
             _, left, top, right, bottom = found.T
             owned = x.holds((left + right) / 2, SEAM_PX) & y.holds((top + bottom) / 2, SEAM_PX)
             parts.append(found[owned & (right - left >= 1) & (bottom - top >= 1)])
@@ -52,9 +46,4 @@ def start_detecting(
 ) -> Callable[[], Detections]:
     """Its result waits for the ears, best first."""
     rows = start_pass(runner, image, min_score)
-
-    @timing.stage("boxes")
-    def finish() -> Detections:
-        return merge_rows(rows(), min_score)
-
-    return finish
+    return timing.stage("boxes")(lambda: merge_rows(rows(), min_score))

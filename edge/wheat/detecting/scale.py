@@ -83,7 +83,8 @@ class VideoScale:
             scale = working_scale(self._runner, image, mm_per_px())
             self.shows_wheat, self._confirmed_s = scale is not None, time_s
             # A new scale interrupts the optical flow, so the old one stays while it is good.
-            if scale and not (self._found and _alike(scale, self._found)):
+            good = GOOD_EAR_PX[1] / GOOD_EAR_PX[0]
+            if scale and not (self._found and 1 / good < scale / self._found < good):
                 self._found = scale
         return self._found or usual_scale(*image.shape[:2])
 
@@ -92,7 +93,3 @@ class VideoScale:
         if _evidence(ears, image).sum() >= MIN_EVIDENCE:
             self._confirmed_s = time_s
         return ears
-
-
-def _alike(first: float, second: float) -> bool:
-    return max(first, second) / min(first, second) < GOOD_EAR_PX[1] / GOOD_EAR_PX[0]

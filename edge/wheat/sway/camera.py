@@ -12,7 +12,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from edge.core.polylines import norms
 from edge.core.traits import Missing, Value
-from edge.wheat.sway.spectra import power_spectra, resample_evenly
+from edge.wheat.sway.spectra import power_spectra
 from edge.wheat.tracking.tracks import Track
 
 MIN_POINTS = 6  # twice the three ways in which a camera can turn
@@ -59,7 +59,7 @@ class CameraMotion:
         frequency: Value = self.unknown or Missing("the camera is still")
         motion = self.turns * [1, 1, np.linalg.norm(self.centre_px)]
         if motion.std(0).max() > STILL_PX:
-            frequencies, power = power_spectra(*resample_evenly(times_s, motion.T))
+            frequencies, power = power_spectra(times_s, motion.T)
             frequency = frequencies[power.sum(0).argmax()]
         return {
             "camera_motion_px": self.unknown or np.hypot(*self.turns[:, :2].std(0)),

@@ -41,8 +41,11 @@ class Resonance:
     damping_error: float
 
 
-def power_spectra(positions: np.ndarray, step_s: float) -> tuple[np.ndarray, np.ndarray]:
+def power_spectra(times_s: np.ndarray, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies, and the power of each (records, samples) row in px² per bin."""
+    samples = round(np.ptp(times_s) / np.median(np.diff(times_s))) + 1
+    even_s, step_s = np.linspace(times_s[0], times_s[-1], samples, retstep=True)
+    positions = np.array([np.interp(even_s, times_s, record) for record in records])
     # Differencing first keeps slow, large gusts from leaking over the rest of the spectrum.
     steps = np.diff(positions, axis=1)
     count = steps.shape[1]
@@ -58,20 +61,6 @@ def along_main_axis(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     offsets = positions - positions.mean(1, keepdims=True)
     axes = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)[1][..., 1]
     return (offsets @ axes[..., None])[..., 0], axes
-
-
-def resample_evenly(times_s: np.ndarray, records: np.ndarray) -> tuple[np.ndarray, float]:
-    step_s = float(np.median(np.diff(times_s)))
-    even = np.linspace(times_s[0], times_s[-1], round(np.ptp(times_s) / step_s) + 1)
-    return np.array([np.interp(even, times_s, record) for record in records]), float(
-        even[1] - even[0]
-    )
-
-
-def mean_spectrum(times_s: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """(bins, 2) of frequency and power, over (records, frames, 2) positions."""
-    frequencies, power = power_spectra(*resample_evenly(times_s, along_main_axis(positions)[0]))
-    return np.c_[frequencies, power.mean(0)][frequencies <= BAND_HZ[1]]
 
 
 @dataclass(frozen=True)
@@ -95,8 +84,7 @@ def sway_spectra(
     if not len(paths) or np.ptp(times_s) < MIN_RECORD_S:
         return TOO_SHORT
     (frequencies, power), (_, camera_power) = (
-        power_spectra(*resample_evenly(times_s, along_main_axis(motion)[0]))
-        for motion in (paths, camera_paths)
+        power_spectra(times_s, along_main_axis(motion)[0]) for motion in (paths, camera_paths)
     )
     if frequencies[-1] < BAND_HZ[1] / 2:
         return Missing("too few frames a second")

@@ -39,10 +39,8 @@ def stretches(wind: Wind, ears: list[Ear], times_s: np.ndarray) -> list[Stretch]
     speeds = np.interp(elapsed, wind.times_s, wind.speeds_m_s)
     paths = np.array([ear.trajectory.centres_px for ear in ears])
     known = np.array([ear.trajectory.is_known for ear in ears])
-    found = []
-    for frames in np.array_split(
-        np.arange(len(elapsed)), min(max(round(elapsed[-1] / STRETCH_S), 1), len(elapsed))
-    ):
+    found, count = [], np.clip(round(elapsed[-1] / STRETCH_S), 1, len(elapsed))
+    for frames in np.array_split(np.arange(len(elapsed)), count):
         followed = np.ix_(known[:, frames].mean(1) > 0.5, frames)
         if followed[0].size and np.abs(wind.times_s - elapsed[frames].mean()).min() <= wind.reach_s:
             variances = paths[followed].var(1, where=known[followed][..., None]).sum(1)
@@ -55,13 +53,9 @@ def wind_traits(found: list[Stretch], no_readings: Missing) -> dict[str, Value]:
     if not found:
         return {"wind_m_s": no_readings, "sway_per_wind_px": no_readings}
     speeds, sways = np.array([(stretch.wind_m_s, stretch.sway_px) for stretch in found]).T
-    calm = speeds.mean() < MIN_WIND_M_S
-    return {
-        "wind_m_s": speeds.mean(),
-        "sway_per_wind_px": Missing("too little wind")
-        if calm
-        else sways @ speeds**2 / (speeds**4).sum(),
-    }
+    if speeds.mean() < MIN_WIND_M_S:
+        return {"wind_m_s": speeds.mean(), "sway_per_wind_px": Missing("too little wind")}
+    return {"wind_m_s": speeds.mean(), "sway_per_wind_px": sways @ speeds**2 / (speeds**4).sum()}
 
 
 def lodging_index(sway_per_wind_mm: float, frequency_hz: float, height_mm: float) -> Value:

@@ -40,7 +40,7 @@ def _similarity(last: Detections, headings: np.ndarray, found: Detections) -> np
 class PaperTracker:
     def __init__(self, min_score: float = MIN_EAR_SCORE) -> None:
         self._min_score = min_score
-        self._last = Detections.from_boxes(np.zeros((0, 4)), np.zeros(0))
+        self._last = Detections.none()
         self._ids, self._headings, self._seen_s = np.zeros(0, int), np.zeros((0, 2)), np.zeros(0)
         self._next_id = 1
 
@@ -48,15 +48,9 @@ class PaperTracker:
     def describe(grey: np.ndarray, found: Detections) -> np.ndarray:
         """Histograms scaled so that their dot product is their correlation."""
         bins = grey // (256 // HISTOGRAM_BINS)
-        counts = np.array(
-            [
-                np.bincount(
-                    bins[top : top + height, left : left + width].ravel(), minlength=HISTOGRAM_BINS
-                )
-                for left, top, width, height in found.boxes.astype(int)
-            ],
-            np.float32,
-        ).reshape(-1, HISTOGRAM_BINS)
+        boxes = (bins[y : y + h, x : x + w].ravel() for x, y, w, h in found.boxes.astype(int))
+        counts = np.array([np.bincount(box, minlength=HISTOGRAM_BINS) for box in boxes], np.float32)
+        counts = counts.reshape(-1, HISTOGRAM_BINS)
         return unit(counts - counts.mean(1, keepdims=True))
 
     def update(self, time_s: float, found: Detections, *_: object) -> np.ndarray:
@@ -94,23 +88,16 @@ class PaperTracker:
         occupied = np.zeros((len(long), frame_count), bool)
         for row, track in zip(occupied, long, strict=True):
             row[track.frames] = True
-        alone = []
-        for short in sorted(
-            (t for t in tracks if len(t.frames) < mean), key=lambda t: -t.frames[-1]
-        ):
+        alone, shorts = [], [track for track in tracks if len(track.frames) < mean]
+        for short in sorted(shorts, key=lambda track: -track.frames[-1]):
             free = np.flatnonzero(~occupied[:, short.frames].any(1))
             nearest = [
                 long[i].seen[np.abs(long[i].frames - short.frames[0]).argmin(keepdims=True)]
                 for i in free
             ]
-            similarity = (
-                _similarity(
-                    Detections.concatenate(nearest), np.zeros(2), short.seen[np.zeros(1, int)]
-                )
-                if nearest
-                else np.zeros(1)
-            )
-            if similarity.max() > MIN_SIMILARITY:
+            ends = Detections.concatenate([short.seen[:0], *nearest])
+            similarity = _similarity(ends, np.zeros(2), short.seen[:1])
+            if similarity.max(initial=0) > MIN_SIMILARITY:
                 host = free[similarity.argmax()]
                 long[host], occupied[host, short.frames] = long[host].joined(short), True
             else:
