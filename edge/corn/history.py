@@ -188,9 +188,7 @@ class PlantHistory(BaseModel):
         roots = np.array([stem[0] for stem in stems.values()]).reshape(-1, 1, 3)
         same, placed = self._match(roots), [plants[index] for index in stems]
         if self._is_new_crop([(self.plants[same[row]], placed[row]) for row in same]):
-            self.plants = [
-                known for known in self.plants if self.time - known.time < FORGET_PLANT_S
-            ]
+            self.plants = [known for known in self.plants if not self._is_long_unseen(known)]
             same = self._match(roots)
 
         unplaced = Missing("the plant has no position")
@@ -211,12 +209,15 @@ class PlantHistory(BaseModel):
         known_roots = np.array([known.root_mm for known in self.plants]).reshape(-1, 3)
         return cheapest_pairs((((roots - known_roots) / ROOT_TOLERANCE_MM) ** 2).sum(-1), 1)
 
+    def _is_long_unseen(self, known: KnownPlant) -> bool:
+        return self.time - known.time >= FORGET_PLANT_S
+
     def _is_new_crop(self, pairs: list[tuple[KnownPlant, Plant]]) -> bool:
         """After a month by the clock, plants that are as tall as before show that it jumped."""
         changed = [
             abs(known.gain_mm(plant)) > UNCHANGED_HEIGHT_SHARE * known.height_mm
             for known, plant in pairs
-            if self.time - known.time >= FORGET_PLANT_S
+            if self._is_long_unseen(known)
         ]
         return sum(changed) > len(changed) / 2
 

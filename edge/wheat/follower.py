@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -69,9 +68,7 @@ class EarFollower:
     def start(self, frame: Frame) -> Callable[[], TrackedFrame]:
         """Start the network on the next frame. The one before may be finished meanwhile."""
         assert frame.time_s is not None
-        depth = self._depth_of(frame)
-        mm_per_px = partial(depth.mm_per_px, frame.eyes(), frame.time_s) if depth else lambda: None
-        scale = self._scale.choose(frame.left, frame.time_s, mm_per_px)
+        scale = self._scale.choose(frame.left, frame.time_s, lambda: self._mm_per_px(frame))
         if self._can_carry(frame.time_s):
             picture = rescale(grey(frame.left), scale)
             return lambda: self._follow(frame, scale, picture, None)
@@ -137,6 +134,10 @@ class EarFollower:
         self._stereo = self._stereo or open_runner(STEREO, self._settings)
         self._depth = self._depth or EarDepth(self._stereo, frame.rig)
         return self._depth
+
+    def _mm_per_px(self, frame: Frame) -> float | None:
+        depth = self._depth_of(frame)
+        return depth.mm_per_px(frame.eyes(), frame.time_s or 0.0) if depth else None
 
     def _located(self, frame: Frame, found: Detections, ids: np.ndarray) -> Detections:
         if not (depth := self._depth_of(frame)):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 from pathlib import PurePath
@@ -48,9 +49,7 @@ class History:
     def _corn_plots(self) -> Iterator[Body]:
         first = next(self.messages("corn/canopy"), None)
         # An earlier version stored plants alone.
-        plants = self.messages(
-            "corn/traits", parse_time(first["time"]).timestamp() if first else math.inf
-        )
+        plants = self.messages("corn/traits", _time(first).timestamp() if first else math.inf)
         for _, at_once in groupby(plants, itemgetter("time")):
             by_plot = sorted(at_once, key=lambda plant: plant["plot"] or "")
             for _, of_plot in groupby(by_plot, itemgetter("plot")):
@@ -68,7 +67,7 @@ class History:
         """Gives how many measurements of plots were left out for their date."""
         config, undated = self.config, 0
         for body in self._corn_plots() if crop is Crop.corn else self.messages("wheat/traits"):
-            time = parse_time(body["time"])
+            time = _time(body)
             # A recording may well be that old.
             if config.camera.is_live and not clock.is_set(time.timestamp()):
                 undated += 1
@@ -77,3 +76,7 @@ class History:
             day = time.astimezone(config.timezone).date()
             days.add(config.stand, entry, day, traits.from_fields(days.traits, body), body)
         return undated
+
+
+def _time(body: Body) -> datetime:
+    return parse_time(body["time"])

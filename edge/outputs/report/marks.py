@@ -121,12 +121,14 @@ def of_uncounted(centres_px: ArrayLike, sizes_px: ArrayLike) -> Marks:
     return Marks((Stroke(lines, BLACK, 2.5), Stroke(lines, WHITE)))
 
 
+def _crosses(ears: Detections) -> Marks:
+    return of_uncounted(ears.centres_px, ears.sizes_px)
+
+
 def of_boxes(ears: Detections, counted: np.ndarray) -> Marks:
     """A box around each counted ear, and a cross on each other."""
     outlines = ears[counted].corners[:, [(0, 1), (2, 1), (2, 3), (0, 3), (0, 1)]]
-    return of_uncounted(ears.centres_px[~counted], ears.sizes_px[~counted]) + Marks(
-        (Stroke(outlines, PALETTE[1], 1.5),)
-    )
+    return _crosses(ears[~counted]) + Marks((Stroke(outlines, PALETTE[1], 1.5),))
 
 
 def of_trails(ears: np.ndarray, paths: np.ndarray) -> Marks:
@@ -151,5 +153,4 @@ def of_recent_trails(frames: Sequence[TrackedFrame], site: Site) -> Marks:
         sightings[now] += 1
     followed, counted = sightings >= TRAIL_SHADES, are_counted(ears, site)
     trails = of_trails(ids[followed & counted], np.stack(path[::-1], 1)[followed & counted])
-    others = ears[followed & ~counted]
-    return of_uncounted(others.centres_px, others.sizes_px) + trails
+    return _crosses(ears[followed & ~counted]) + trails

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.capture import dates
+from edge.capture.frame import Frame
 from edge.core import traits
 from edge.core.site import PLOT_FIELDS, Plot, Site
 from edge.core.traits import Missing, Trait, Values
@@ -27,6 +28,10 @@ class Origin:
     source: str
     taken: dates.Taken | None = None
     provenance: Provenance = field(default_factory=lambda: Provenance(version()))
+
+    @staticmethod
+    def of_rejected(frame: Frame) -> "Origin":
+        return Origin(frame.source, frame.taken)
 
     @property
     def fields(self) -> dict[str, Any]:

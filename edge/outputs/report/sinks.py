@@ -27,6 +27,10 @@ COUNTED = (traits.EAR_COUNT[0], traits.EARS_PER_M2)
 NEEDS_VIDEO = Missing("needs a video")
 
 
+def origin_of(measurement: Measurement) -> Origin:
+    return Origin(measurement.frame.source, measurement.frame.taken, measurement.provenance)
+
+
 class FileSink(Sink):
     """Notes what the frame checks and the stand's watch found, for the terminal and the report."""
 
@@ -39,7 +43,7 @@ class FileSink(Sink):
         self._rejections[frame.source, fault, frame.time_s is None] += 1
 
     def _leave_plots_empty(self, frame: Frame, fault: str) -> None:
-        self._plots.add(Origin(frame.source, frame.taken), [], Missing(reason_for(fault)))
+        self._plots.add(Origin.of_rejected(frame), [], Missing(reason_for(fault)))
 
     def measured(self, measurement: Measurement) -> None:
         self.measurements += 1
@@ -83,8 +87,7 @@ class PlantFiles(FileSink):
     def measured(self, measurement: Measurement) -> None:
         assert isinstance(measurement, CornMeasurement)
         super().measured(measurement)
-        frame = measurement.frame
-        origin = Origin(frame.source, frame.taken, measurement.provenance)
+        frame, origin = measurement.frame, origin_of(measurement)
         self._plots.add(origin, [values for _, values in measurement.plots])
         number = None if frame.time_s is None else frame.number
         for place, (measured, _) in enumerate(measurement.plants, 1):
@@ -128,13 +131,12 @@ class EarFiles(FileSink):
         if frame.time_s is None:
             self._leave_plots_empty(frame, fault)
             for plot in self._layout.site.areas:
-                labels = self._layout.labels(Origin(frame.source, frame.taken), plot)
+                labels = self._layout.labels(Origin.of_rejected(frame), plot)
                 self._count(labels, traits.all_missing(COUNTED, Missing(reason_for(fault))))
 
     def measured(self, measurement: Measurement) -> None:
         super().measured(measurement)
-        frame = measurement.frame
-        origin = Origin(frame.source, frame.taken, measurement.provenance)
+        frame, origin = measurement.frame, origin_of(measurement)
         if isinstance(measurement, SwayMeasurement):
             assert self.video
             self.video.add(measurement.plots, origin, frame.quarter_turns)
